@@ -1,0 +1,3 @@
+from adapose.cli.main import main
+
+main()

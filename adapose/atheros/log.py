@@ -1,0 +1,72 @@
+"""Log files. They have no header: either byte order occurs, with or without a leading marker byte."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from adapose.arrays import Array, Bytes, Ints
+from adapose.atheros.records import RADIO_WRAP_US, ByteOrder, Records
+from adapose.errors import AdaposeError
+from adapose.packets import CsiShape, Packets
+
+_SNIFF_BYTES = 1 << 15
+_BREAK_US = 1_000_000  # stands in for the unknown time across a jump of the radio's clock
+
+
+@dataclass(frozen=True)
+class Log:
+    path: Path
+    records: Records
+    byte_order: ByteOrder
+    leading_bytes: int
+    leftover_bytes: int
+    """Bytes in no whole record: damage, or an end that was cut off."""
+
+    def commonest_shape(self) -> CsiShape:
+        shapes = self.records.shapes()
+        if not shapes:
+            raise AdaposeError(
+                f"{self.path} has {len(self.records)} records, but none holds CSI. Both routers need the CSI "
+                "firmware, and the sender must use an 802.11n rate with at most two streams at 40 MHz."
+            )
+        return shapes.most_common(1)[0][0]
+
+
+def open_log(path: Path | str) -> Log:
+    """Index a log without decoding it. Its times start at zero."""
+    path = Path(path)
+    if not path.stat().st_size:
+        raise AdaposeError(f"{path} is empty. Record it again.")
+    data = np.asarray(np.memmap(path, np.uint8, "r"))
+    byte_order = max(("<", ">"), key=lambda order: _bytes_understood(data[:_SNIFF_BYTES], order))
+    if _bytes_understood(data[:_SNIFF_BYTES], byte_order) * 4 < min(len(data), _SNIFF_BYTES):
+        raise AdaposeError(f"{path} is not an Atheros CSI Tool log. Give a file that its recvCSI program wrote.")
+    records = Records.parse(data, byte_order)
+    leading_bytes = int(records.starts[0] == 1)
+    leftover_bytes = len(data) - leading_bytes - int(records.entry_bytes.sum())
+    records = replace(records, time_ns=_unwrap(records.header["radio_time_us"]))
+    return Log(path, records, byte_order, leading_bytes, leftover_bytes)
+
+
+def read_log(path: Path | str) -> Packets:
+    """A log's packets of the commonest shape. `open_log` gives the rest.
+
+    >>> read_log("capture.dat").csi.shape  # packets, rx, streams, tones
+    (401, 3, 2, 56)
+    """
+    log = open_log(path)
+    return log.records.decode(log.commonest_shape())
+
+
+def _bytes_understood(data: Bytes, byte_order: ByteOrder) -> int:
+    return int(Records.parse(data, byte_order).entry_bytes.sum())
+
+
+def _unwrap(radio_time_us: Array) -> Ints:
+    """The radio's 32-bit stamp wraps every 71.6 minutes, and jumps when the link is made again."""
+    stamps = radio_time_us.astype(np.int64)
+    steps = np.diff(stamps, prepend=stamps[0]) % RADIO_WRAP_US
+    steps[steps > RADIO_WRAP_US // 2] = _BREAK_US
+    time_ns: Ints = steps.cumsum() * 1000
+    return time_ns

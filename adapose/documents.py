@@ -1,0 +1,48 @@
+"""The typed, versioned JSON that describes sessions, labels and models."""
+
+from pathlib import Path
+from typing import ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from adapose.errors import AdaposeError
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class _Version(BaseModel):
+    format_version: int
+
+
+class Document(Frozen):
+    NEWEST_VERSION: ClassVar[int] = 1
+
+    format_version: int = 1
+
+    @classmethod
+    def parse(cls, text: str | bytes, path: Path) -> Self:
+        try:
+            version = _Version.model_validate_json(text).format_version
+            if version > cls.NEWEST_VERSION:
+                raise AdaposeError(
+                    f"{path} has format version {version}; this adapose reads up to {cls.NEWEST_VERSION}. "
+                    "Upgrade adapose."
+                )
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            raise AdaposeError(f"{path} is damaged ({first_problem(error)}). Restore it from a copy.") from error
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.parse(path.read_bytes(), path)
+
+    def write(self, path: Path) -> None:
+        path.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    field = ".".join(map(str, problem["loc"]))
+    return f"{field}: {problem['msg']}" if field else problem["msg"]

@@ -1,0 +1,91 @@
+"""The windower and a feature set, joined."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import field_validator
+
+from adapose.arrays import Bools, Floats, Ints
+from adapose.documents import Frozen
+from adapose.errors import AdaposeError
+from adapose.frontend.features import FeatureSet
+from adapose.frontend.motion import MotionFeatures
+from adapose.frontend.windower import STEP_NS, Windower
+from adapose.packets import CsiShape, Packets
+
+FEATURE_SETS: dict[str, type[FeatureSet]] = {"motion": MotionFeatures}
+
+
+class FrontEndSpec(Frozen):
+    features: str
+    shape: CsiShape
+    uses_phase: bool
+    max_gap_ms: int
+    context_steps: int
+    """How many steps the network looks at for one pose, the newest included."""
+
+    @field_validator("features")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name not in FEATURE_SETS:
+            raise ValueError(f"this adapose has no feature set {name!r}")
+        return name
+
+    def feature_set(self) -> FeatureSet:
+        return FEATURE_SETS[self.features](self.shape)
+
+    def check(self, sender: str, shape: CsiShape, has_phase: bool = True) -> None:
+        if shape != self.shape:
+            raise AdaposeError(
+                f"{sender} has {shape} CSI (antennas x streams x tones); this model needs {self.shape}. Set the link "
+                "up as it was for training (56 tones is 20 MHz, 114 is 40 MHz), or train a model on this shape."
+            )
+        if self.uses_phase and not has_phase:
+            raise AdaposeError(f"{sender} has amplitudes only; this model needs phase. Train a model on amplitudes.")
+
+
+class Steps(NamedTuple):
+    time_ns: Ints
+    """[steps], the end of each window on the router's clock."""
+    features: Floats
+    """[steps, features]. A step that had too few packets is all NaN."""
+
+    @property
+    def is_measured(self) -> Bools:
+        measured: Bools = np.isfinite(self.features).any(axis=1)
+        return measured
+
+
+class FrontEnd:
+    """Turns packets into consecutive steps.
+
+    Missed steps come out as NaN, but never more than the network can remember. So the first steps of a stream, or of a
+    restarted router, are `context_steps - 1` such rows, and a gap of any length costs the same.
+    """
+
+    def __init__(self, spec: FrontEndSpec) -> None:
+        self._spec, self._feature_set = spec, spec.feature_set()
+        self.feature_count = sum(self._feature_set.groups.values())
+        self._restart(boot_id=None)
+
+    def push(self, packets: Packets) -> Steps:
+        times, features = [np.empty(0, np.int64)], [np.empty((0, self.feature_count), np.float32)]
+        if len(packets):
+            self._spec.check("The stream", packets.shape, packets.has_phase)
+            if packets.boot_id != self._boot_id:
+                self._restart(packets.boot_id)
+            if not self._spec.uses_phase:
+                packets = replace(packets, csi=np.abs(packets.csi))
+            for first_step, windows in self._windower.push(packets.time_ns, self._feature_set.per_packet(packets)):
+                missed = int(min(first_step - self._next_step, self._spec.context_steps - 1))
+                self._next_step = first_step + len(windows)
+                times.append(np.arange(first_step - missed, first_step + len(windows)) * STEP_NS)
+                features.append(np.full((missed, self.feature_count), np.nan, np.float32))
+                features.append(self._feature_set.per_step(windows))
+        return Steps(np.concatenate(times), np.concatenate(features))
+
+    def _restart(self, boot_id: int | None) -> None:
+        self._boot_id, self._next_step = boot_id, -np.inf
+        window = self._feature_set.window_steps, self._feature_set.bins_per_step
+        self._windower = Windower(*window, max_gap_ns=self._spec.max_gap_ms * 1_000_000)

@@ -1,0 +1,70 @@
+"""Cuts unevenly timed values into evenly sampled windows, on a fixed grid in the router's time."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from adapose.arrays import Floats, Ints
+
+STEP_NS = 32_000_000
+
+
+class Windower:
+    """Step `k` is the window that ends at `k * STEP_NS`. The first packet at or after that time completes it.
+
+    A window that touches a gap longer than `max_gap_ns` is never made. The result depends on the packets alone, and not
+    on how they are split between calls, which is why live and offline poses agree.
+    """
+
+    def __init__(self, window_steps: int, bins_per_step: int, max_gap_ns: int) -> None:
+        self._window_steps, self._bins_per_step, self._max_gap_ns = window_steps, bins_per_step, max_gap_ns
+        self._time_ns: Ints = np.empty(0, np.int64)
+        self._values: Floats = np.empty((0, 0))
+        self._next_step = 0
+
+    def push(self, time_ns: Ints, values: Floats) -> Iterator[tuple[int, Floats]]:
+        """Take [packets, channels]. Yield each run of completed steps: its first step and [steps, channels, bins]."""
+        time_ns = np.maximum.accumulate(np.concatenate([self._time_ns[-1:], time_ns]))[-len(time_ns) :]
+        breaks = np.flatnonzero(np.diff(time_ns) > self._max_gap_ns) + 1
+        for start, end in pairwise([0, *breaks, len(time_ns)]):
+            self._extend(time_ns[start:end], values[start:end])
+            last_step = int(self._time_ns[-1]) // STEP_NS
+            if last_step >= self._next_step:
+                yield self._next_step, self._cut(last_step)
+
+    def _extend(self, time_ns: Ints, values: Floats) -> None:
+        if len(self._time_ns) and time_ns[0] - self._time_ns[-1] <= self._max_gap_ns:
+            self._time_ns = np.concatenate([self._time_ns, time_ns])
+            self._values = np.concatenate([self._values, values])
+        else:
+            self._time_ns, self._values = time_ns, values
+            self._next_step = int(time_ns[0]) // STEP_NS + 1 + self._window_steps
+
+    def _cut(self, last_step: int) -> Floats:
+        start_ns = (self._next_step - self._window_steps) * STEP_NS
+        bin_ns = STEP_NS // self._bins_per_step
+        edges_ns = np.arange(start_ns, last_step * STEP_NS + 1, bin_ns)
+        bins = _bin_means((self._time_ns - start_ns) / bin_ns, self._values, (edges_ns - start_ns) / bin_ns)
+
+        self._next_step = last_step + 1
+        keep = int(self._time_ns.searchsorted((self._next_step - self._window_steps) * STEP_NS)) - 1
+        self._time_ns, self._values = self._time_ns[keep:], self._values[keep:]
+        return sliding_window_view(bins, self._window_steps * self._bins_per_step, axis=0)[:: self._bins_per_step]
+
+
+def _bin_means(time: Floats, values: Floats, edges: Floats) -> Floats:
+    """The mean, between edges one unit apart, of straight lines drawn from each value to the next.
+
+    This averages where packets are dense and interpolates where they are sparse, so one rule serves every rate.
+    """
+    wide = values.astype(np.float64)
+    spans = np.diff(time)[:, None]
+    area = np.zeros_like(wide)
+    np.cumsum((wide[:-1] + wide[1:]) * (spans / 2), axis=0, out=area[1:])
+    before = time.searchsorted(edges) - 1
+    elapsed = (edges - time[before])[:, None]
+    slope = (wide[before + 1] - wide[before]) / spans[before]
+    means: Floats = np.diff(area[before] + elapsed * (wide[before] + slope * elapsed / 2), axis=0)
+    return means

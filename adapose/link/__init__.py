@@ -1,0 +1,1 @@
+"""The connection to the receiving router. docs/link.md specifies it."""

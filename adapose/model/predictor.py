@@ -1,0 +1,56 @@
+"""Packets in, poses out, as they arrive."""
+
+from typing import NamedTuple
+
+import numpy as np
+import onnxruntime
+
+from adapose.arrays import Floats, Ints
+from adapose.frontend import FrontEnd
+from adapose.model.card import GRAPH_FILE, Model
+from adapose.packets import Packets
+from adapose.skeleton import JOINT_COUNT
+
+PRESENCE_THRESHOLD = 0.5
+
+
+class Poses(NamedTuple):
+    time_ns: Ints
+    keypoints: Floats
+    """[poses, 17, 2] in the pixels of the model's camera; NaN where the room seems empty."""
+    presence: Floats
+    """[poses] from 0 (empty) to 1 (somebody is there)."""
+
+    @classmethod
+    def none(cls) -> "Poses":
+        return cls(np.empty(0, np.int64), np.empty((0, JOINT_COUNT, 2), np.float32), np.empty(0, np.float32))
+
+
+class Predictor:
+    """Gives a pose for every 32 ms step that had enough packets.
+
+    >>> predictor = Predictor(Model("models/kitchen"))
+    >>> poses = predictor.push(read_log("capture.dat"))
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._front_end = FrontEnd(model.card.front_end)
+        self._history_steps = model.card.front_end.context_steps - 1
+        self._history: Floats = np.full((self._history_steps, self._front_end.feature_count), np.nan, np.float32)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # more would spin between frames
+        try:
+            self._graph = onnxruntime.InferenceSession(model.path / GRAPH_FILE, options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise model.damaged(GRAPH_FILE) from error
+
+    def push(self, packets: Packets) -> Poses:
+        steps = self._front_end.push(packets)
+        if not len(steps.time_ns):
+            return Poses.none()
+        features = np.concatenate([self._history, steps.features])
+        self._history = features[len(features) - self._history_steps :]
+        keypoints, presence = self._graph.run(["keypoints", "presence"], {"features": features})
+        keypoints[presence < PRESENCE_THRESHOLD] = np.nan
+        measured = steps.is_measured
+        return Poses(steps.time_ns[measured], keypoints[measured], presence[measured])

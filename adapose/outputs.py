@@ -1,0 +1,60 @@
+"""Outputs appear whole or not at all, and replace nothing unless asked."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from adapose.errors import AdaposeError
+
+
+@contextmanager
+def new_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` if the block succeeds."""
+    if path.is_dir():
+        raise AdaposeError(f"{path} is a folder. Give the name of a file to write.")
+    if path.exists() and not overwrite:
+        raise AdaposeError(f"{path} already exists. Choose another name, or pass --overwrite.")
+    with _scratch_beside(path) as scratch:
+        draft = scratch / path.name
+        yield draft
+        _sync(draft)
+        draft.replace(path)
+
+
+@contextmanager
+def new_folder(path: Path, *, replaces: str | None = None, hint: str = "Choose another name.") -> Iterator[Path]:
+    """Yield a scratch folder that becomes `path` if the block succeeds.
+
+    The folder describes people, so only its owner can read it and git ignores it. An existing folder is replaced only
+    if it is empty or holds a file named `replaces`: a mistyped path must not cost anyone their documents.
+    """
+    target = path.resolve()
+    replaceable = replaces is not None and (target / replaces).is_file()
+    if target.exists() and not replaceable and (target.is_file() or any(target.iterdir())):
+        raise AdaposeError(f"{path} already exists. {hint}")
+    with _scratch_beside(target) as scratch:
+        draft = scratch / "new"
+        draft.mkdir(mode=0o700)
+        (draft / ".gitignore").write_text("*\n")
+        yield draft
+        for file in filter(Path.is_file, draft.iterdir()):
+            _sync(file)
+        if replaceable:
+            target.rename(scratch / "old")
+        elif target.exists():
+            target.rmdir()
+        draft.rename(target)
+
+
+@contextmanager
+def _scratch_beside(path: Path) -> Iterator[Path]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.", suffix=".partial") as scratch:
+        yield Path(scratch)
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,54 @@
+"""Decoded CSI, whichever radio or file it came from."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from adapose.arrays import Array, Floats, Ints
+
+Source = Literal["live", "replay", "simulated"]
+
+
+class CsiShape(NamedTuple):
+    rx: int
+    streams: int
+    tones: int
+
+    def __str__(self) -> str:
+        return f"{self.rx}x{self.streams}x{self.tones}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        return cls(*map(int, text.split("x")))
+
+
+@dataclass(frozen=True)
+class Packets:
+    """Packets of one shape, oldest first."""
+
+    time_ns: Ints
+    """[packets], on the router's clock."""
+    csi: Array
+    """[packets, rx, streams, tones], unscaled: complex64, or float32 where only amplitudes are known."""
+    rssi_db: Floats
+    """[packets, rx] above the noise floor; NaN where unknown."""
+    boot_id: int = 0
+    """Names the clock. It changes when the router restarts."""
+
+    def __len__(self) -> int:
+        return len(self.time_ns)
+
+    def __getitem__(self, rows: slice | Array) -> Self:
+        return replace(self, time_ns=self.time_ns[rows], csi=self.csi[rows], rssi_db=self.rssi_db[rows])
+
+    @property
+    def shape(self) -> CsiShape:
+        return CsiShape(*self.csi.shape[1:])
+
+    @property
+    def has_phase(self) -> bool:
+        return np.iscomplexobj(self.csi)
+
+    def shifted(self, delta_ns: int) -> Self:
+        return replace(self, time_ns=self.time_ns + delta_ns)

@@ -1,0 +1,62 @@
+"""A session's files, and what they say besides packets and pictures."""
+
+import uuid
+from datetime import UTC, datetime
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from adapose.clock import Probe
+from adapose.documents import Document, Frozen
+from adapose.link.protocol import Status
+
+INFO_FILE = "session.json"
+TIMELINE_FILE = "timeline.mcap"
+PACKETS_FOLDER = "packets"
+VIDEO_FILE = "video.mkv"
+LABELS_FILE = "labels.safetensors"
+
+
+class PacketChannel(IntEnum):
+    RECORDS = 1
+    """Atheros records, as a batch of the link protocol."""
+    ARRAYS = 2
+    """CSI from any other radio, as an .npz."""
+
+
+class ImageSize(NamedTuple):
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height}"
+
+
+class SessionInfo(Document):
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    source: Literal["live", "replay", "simulated", "imported"]
+    origin: str
+    """Where the packets came from, in words."""
+    image_size: ImageSize | None = None
+    person: str | None = None
+    room: str | None = None
+    action: str | None = None
+
+
+class Gap(Frozen):
+    time_ns: int
+    stream: Literal["csi", "camera"]
+    cause: str
+
+
+class Tick(BaseModel):
+    """What happened between two syncs. These are small, so a session opens without reading its packets."""
+
+    frames_ns: list[int] = []
+    probes: list[Probe] = []
+    shapes: dict[str, int] = {}
+    """Packets with usable CSI, by shape."""
+    gaps: list[Gap] = []
+    status: Status | None = None

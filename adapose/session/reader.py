@@ -1,0 +1,127 @@
+"""Reading a session, in pieces."""
+
+import io
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from adapose.arrays import Ints
+from adapose.atheros import Records
+from adapose.clock import SAME_CLOCK, Clock, Probe, fit_clock
+from adapose.errors import AdaposeError
+from adapose.link.protocol import Batch
+from adapose.packets import CsiShape, Packets, Source
+from adapose.session import info
+from adapose.session.journal import read_journal
+from adapose.session.labels import Labels
+
+
+class Session:
+    """A recording on disk. Packets carry the router's time; `session_time_ns` puts them on the frames' clock.
+
+    >>> session = Session("sessions/kitchen")
+    >>> for packets in session.packets():
+    ...     print(session.session_time_ns(packets.boot_id, packets.time_ns), packets.csi.shape)
+    """
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        if not (self.path / info.INFO_FILE).is_file():
+            raise AdaposeError(
+                f"{path} is not a session: it has no {info.INFO_FILE}. Make one with `adapose record` or "
+                "`adapose import`."
+            )
+        self.info = info.SessionInfo.read(self.path / info.INFO_FILE)
+        self.video_path = self.path / info.VIDEO_FILE
+        self.labels_path = self.path / info.LABELS_FILE
+        self.shapes: Counter[CsiShape] = Counter()
+        self.gaps: list[info.Gap] = []
+        self._probes: dict[int, list[Probe]] = defaultdict(list)
+        frames_ns: list[int] = []
+        timeline = self.path / info.TIMELINE_FILE
+        for message in read_journal(timeline) if timeline.exists() else ():
+            tick = info.Tick.model_validate_json(message.data)
+            frames_ns += tick.frames_ns
+            self.gaps += tick.gaps
+            self.shapes.update({CsiShape.parse(shape): count for shape, count in tick.shapes.items()})
+            for probe in tick.probes:
+                self._probes[probe.boot_id].append(probe)
+        self.frame_time_ns: Ints = np.array(frames_ns, np.int64)
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.info.source == "simulated"
+
+    @property
+    def replay_source(self) -> Source:
+        """What a replay of this session is called. A simulation never loses its mark."""
+        return "simulated" if self.is_simulated else "replay"
+
+    @property
+    def shape(self) -> CsiShape:
+        """The commonest CSI shape. Packets of other shapes are kept and counted, but not used."""
+        if not self.shapes:
+            raise AdaposeError(f"{self.path} holds no CSI. Use a session that was recorded or imported with it.")
+        return self.shapes.most_common(1)[0][0]
+
+    @property
+    def packet_count(self) -> int:
+        return self.shapes[self.shape]
+
+    @cached_property
+    def clocks(self) -> dict[int, Clock]:
+        """One for each boot of the router. Imported and simulated sessions have a single clock and need none."""
+        return {boot_id: fit_clock(probes) for boot_id, probes in self._probes.items()}
+
+    def session_time_ns(self, boot_id: int, router_ns: Ints) -> Ints:
+        return self.clocks.get(boot_id, SAME_CLOCK).to_host(router_ns)
+
+    def packets(self) -> Iterator[Packets]:
+        """Decoded packets of the commonest shape, a second or so at a time."""
+        shape = self.shape
+        for piece in self._pieces():
+            packets = piece.records.decode(shape, piece.boot_id) if isinstance(piece, Batch) else piece
+            if len(packets) and packets.shape == shape:
+                yield packets
+
+    def records(self) -> Iterator[Records]:
+        """Every record, exactly as the router gave it."""
+        for piece in self._pieces():
+            yield piece.records if isinstance(piece, Batch) else Records.encode(piece)
+
+    def labels(self) -> Labels | None:
+        """One row for each frame, or None if the session has not been labelled."""
+        return Labels.read(self.labels_path).at(self.frame_time_ns) if self.labels_path.exists() else None
+
+    def _pieces(self) -> Iterator[Batch | Packets]:
+        for segment in sorted((self.path / info.PACKETS_FOLDER).glob("[0-9]*.mcap")):
+            for message in read_journal(segment):
+                if message.channel_id == info.PacketChannel.ARRAYS:
+                    yield Packets(**np.load(io.BytesIO(message.data)))
+                    continue
+                batch = Batch.decode(message.data)
+                # A boot whose probes were cut from the timeline cannot be placed beside the others.
+                if batch.boot_id in self._probes or not self._probes:
+                    yield batch
+
+
+def find_sessions(paths: Iterable[Path | str]) -> list[Session]:
+    """Open each session, and each session inside each folder of them, once."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        for folder in _sessions_below(path) or [path]:
+            found.setdefault(folder.resolve(), folder)
+    if not found:
+        raise AdaposeError("No session was given. Name a session, or a folder of them.")
+    return [Session(folder) for folder in found.values()]
+
+
+def _sessions_below(path: Path) -> list[Path]:
+    if (path / info.INFO_FILE).is_file():
+        return [path]
+    # Hidden folders hold outputs that are still being written.
+    children = sorted(child for child in path.glob("[!.]*") if child.is_dir())
+    return [session for child in children for session in _sessions_below(child)]

@@ -1,0 +1,61 @@
+"""A session's pictures: H.264 in Matroska, which plays anywhere and survives being cut.
+
+A picture's timestamp is its frame's session time in whole milliseconds, which ties it to the exact stamp in the timeline.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import Self
+
+import av
+
+from adapose.arrays import Bytes, Ints
+from adapose.session.info import ImageSize
+
+_MILLISECOND = Fraction(1, 1000)
+_CLUSTER_MS = 250
+
+
+class VideoWriter:
+    def __init__(self, path: Path, size: ImageSize) -> None:
+        self._size = size
+        self._file = path.open("xb")
+        options = {"cluster_time_limit": str(_CLUSTER_MS), "flush_packets": "1"}
+        self._container = av.open(self._file, "w", format="matroska", container_options=options)
+        # Zero latency: the encoder holds no pictures back for a crash to lose.
+        tuning = {"preset": "superfast", "tune": "zerolatency", "crf": "21", "g": "62"}
+        self._stream = self._container.add_stream("libx264", rate=31, options=tuning)
+        self._stream.width, self._stream.height = size
+        self._stream.pix_fmt, self._stream.codec_context.time_base = "yuv420p", _MILLISECOND
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._file:
+            with self._container:
+                self._container.mux(self._stream.encode(None))
+            self.sync()
+
+    def add(self, time_ns: int, picture: av.VideoFrame) -> None:
+        """Frames are at least a millisecond apart."""
+        frame = picture.reformat(*self._size, "yuv420p")
+        frame.pts, frame.time_base = time_ns // 1_000_000, _MILLISECOND
+        frame.pict_type = av.video.frame.PictureType.NONE  # or the source's choice of key frames is copied
+        self._container.mux(self._stream.encode(frame))
+
+    def sync(self) -> None:
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+
+def read_pictures(path: Path, frame_time_ns: Ints) -> Iterator[tuple[int, Bytes]]:
+    """Each frame's index and its RGB picture [height, width, 3], up to wherever the file ends."""
+    indexes = {time_ms: index for index, time_ms in enumerate((frame_time_ns // 1_000_000).tolist())}
+    with path.open("rb") as file, suppress(av.FFmpegError), av.open(file, "r", format="matroska") as container:
+        for frame in container.decode(*container.streams.video) if container.streams.video else ():
+            if frame.pts in indexes:
+                yield indexes[frame.pts], frame.to_ndarray(format="rgb24").astype("uint8", copy=False)

@@ -1,0 +1,53 @@
+"""What is remembered between commands: `adapose.toml` in the current folder, and secrets in the user's own."""
+
+import tomllib
+from pathlib import Path
+from typing import TypeVar
+
+from platformdirs import user_config_path
+from pydantic import StrictInt, ValidationError
+
+from adapose.documents import Frozen, first_problem
+from adapose.errors import AdaposeError
+
+SETTINGS_FILE = Path("adapose.toml")
+
+
+class Settings(Frozen):
+    router: str | None = None
+    """The receiver, as HOST[:PORT]."""
+    camera: StrictInt | str | None = None
+
+
+class Secrets(Frozen):
+    link_tokens: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """By host, so that a token is only ever sent to the router it belongs to."""
+
+
+def load_settings() -> Settings:
+    return _load(SETTINGS_FILE, Settings)
+
+
+def secrets_file() -> Path:
+    return user_config_path("adapose") / "secrets.toml"
+
+
+def load_secrets() -> Secrets:
+    return _load(secrets_file(), Secrets)
+
+
+Schema = TypeVar("Schema", bound=Frozen)
+
+
+def _load(path: Path, schema: type[Schema]) -> Schema:
+    if not path.exists():
+        return schema()
+    try:
+        return schema.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except UnicodeDecodeError as error:
+        raise AdaposeError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise AdaposeError(f'{path} is not valid TOML: {error}. A line looks like: name = "value"') from error
+    except ValidationError as error:
+        known = ", ".join(schema.model_fields)
+        raise AdaposeError(f"{path}: {first_problem(error)}. The settings are: {known}.") from error
