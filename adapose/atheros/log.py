@@ -32,6 +32,16 @@ class Log:
             )
         return shapes.most_common(1)[0][0]
 
+    def timed_records(self) -> Records:
+        """The records, if they hold CSI and their stamps can place them in time."""
+        self.commonest_shape()
+        if len(self.records) > 1 and not self.records.time_ns[-1]:
+            raise AdaposeError(
+                f"Every record in {self.path} has the same timestamp, so the packet times are unknown. Decode it with "
+                "adapose.atheros.read_log, add times, and import that as an .npz."
+            )
+        return self.records
+
 
 def open_log(path: Path | str) -> Log:
     """Index a log without decoding it. Its times start at zero."""

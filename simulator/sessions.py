@@ -1,0 +1,74 @@
+"""`simulate room`: labelled sessions without hardware."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from adapose.errors import AdaposeError
+from adapose.link.protocol import Batch
+from adapose.outputs import new_folder
+from adapose.progress import progress
+from adapose.session import Labels, SessionInfo, new_session
+from adapose.session.info import LABELS_FILE
+from adapose.simulator.camera import IMAGE_SIZE
+from adapose.simulator.room import Room
+from adapose.simulator.simulation import Simulation
+
+SECONDS_PER_PERSON = 60
+MAX_SECONDS = 86_400
+_SYNC_INTERVAL_NS = 2_000_000_000
+
+
+def simulate_room(
+    room: Room,
+    out: Path | str,
+    *,
+    seconds: float = 300,
+    first_person: int = 0,
+    rate_hz: int = 250,
+    labelled_share: float = 1.0,
+    motion_file: Path | None = None,
+) -> list[Path]:
+    """Write a folder of sessions that last `seconds` together, each up to a minute of a different person.
+
+    People are numbered from `first_person`. Use other numbers for test recordings, or they repeat the training ones.
+    """
+    if not 1 <= seconds <= MAX_SECONDS:
+        raise AdaposeError(f"Cannot simulate {seconds:g} seconds. Ask for 1 to {MAX_SECONDS}.")
+    people = range(first_person, first_person + math.ceil(seconds / SECONDS_PER_PERSON))
+    names = [f"person-{person:03}" for person in people]
+    with new_folder(Path(out)) as folder, progress(f"Simulating {seconds:g} s in {room.name}", seconds) as advance:
+        for person, name in zip(people, names, strict=True):
+            simulation = Simulation(room, person, rate_hz, motion_file)
+            duration_ns = round(seconds / len(people) * 1e9)
+            labels = _keep_share(simulation.labels(duration_ns), labelled_share, person)
+            _write_session(simulation, labels, folder / name, duration_ns, advance)
+    return [Path(out) / name for name in names]
+
+
+def _keep_share(labels: Labels, share: float, seed: int) -> Labels:
+    frames = np.random.default_rng(seed).permutation(labels.time_ns)
+    return labels.at(np.sort(frames[: round(share * len(frames))])).at(labels.time_ns)
+
+
+def _write_session(
+    simulation: Simulation, labels: Labels, path: Path, duration_ns: int, advance: Callable[[float], None]
+) -> None:
+    room = simulation.room.name
+    info = SessionInfo(source="simulated", origin="simulator", image_size=IMAGE_SIZE, room=room, person=path.name)
+    with new_session(path, info) as writer:
+        labels.write(writer.folder / LABELS_FILE)
+        writer.tick.frames_ns = labels.time_ns.tolist()
+        sequence = synced_ns = 0
+        for records in simulation.records():
+            kept = records[records.time_ns < duration_ns]
+            if not len(kept):
+                break
+            writer.add_batch(Batch(0, sequence, kept))
+            sequence, now_ns = sequence + len(kept), int(kept.time_ns[-1])
+            if now_ns - synced_ns >= _SYNC_INTERVAL_NS:
+                writer.sync(now_ns)
+                advance((now_ns - synced_ns) / 1e9)
+                synced_ns = now_ns

@@ -1,0 +1,51 @@
+"""One person in one room, as the receiver and the camera would see it."""
+
+import zlib
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from adapose.arrays import Ints
+from adapose.atheros import Records
+from adapose.errors import AdaposeError
+from adapose.session import Labels
+from adapose.simulator.camera import FRAME_INTERVAL_NS
+from adapose.simulator.channel import CHANNEL_MHZ, Channel
+from adapose.simulator.motion import CapturedMotion, Improvisation, Motion, is_present
+from adapose.simulator.receiver import Receiver
+from adapose.simulator.room import Room
+
+MIN_RATE_HZ, MAX_RATE_HZ = 10, 5000
+LOSS_SHARE = 0.02
+_TIMING_JITTER_NS = 150_000  # waiting for a clear channel
+_PACKETS_PER_PIECE = 125
+
+
+class Simulation:
+    """Equal arguments give equal packets and labels."""
+
+    def __init__(self, room: Room, person: int, rate_hz: int, motion_file: Path | None = None) -> None:
+        if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+            raise AdaposeError(f"A rate of {rate_hz} is out of range. Use {MIN_RATE_HZ} to {MAX_RATE_HZ} a second.")
+        self.room, self._interval_ns = room, 1e9 / rate_hz
+        room_seed = zlib.crc32(room.name.encode())
+        acting, self._radio_rng, self._label_rng = np.random.default_rng([room_seed, person]).spawn(3)
+        self.motion: Motion = CapturedMotion(motion_file, room, acting) if motion_file else Improvisation(room, acting)
+        self._channel, self._receiver = Channel(room), Receiver(np.random.default_rng(room_seed))
+
+    def records(self) -> Iterator[Records]:
+        """From time zero, for ever."""
+        rng = self._radio_rng
+        for first in count(0, _PACKETS_PER_PIECE):
+            sent_ns = np.arange(first, first + _PACKETS_PER_PIECE) * self._interval_ns
+            time_ns = np.sort(sent_ns + rng.exponential(_TIMING_JITTER_NS, len(sent_ns)).clip(0, self._interval_ns))
+            time_ns = time_ns[rng.random(len(time_ns)) >= LOSS_SHARE].astype(np.int64)
+            packets = self._receiver.measure(time_ns, self._channel.response(self.motion, time_ns / 1e9), rng)
+            yield Records.encode(packets, CHANNEL_MHZ)
+
+    def labels(self, duration_ns: int) -> Labels:
+        time_ns: Ints = np.arange(0, duration_ns, FRAME_INTERVAL_NS)
+        joints, share_in_room = self.motion.at(time_ns / 1e9)
+        return self.room.camera.label(time_ns, joints, is_present(share_in_room), self._label_rng)
