@@ -1,4 +1,4 @@
-"""Short names for array types. Docstrings give the axes."""
+"""Short names for array types, whose axes docstrings give. NaN means "not known" throughout."""
 
 from typing import Any, TypeAlias
 
@@ -11,3 +11,13 @@ Bytes: TypeAlias = NDArray[np.uint8]
 Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
+
+
+def any_known(rows: Array) -> Bools:
+    """For each index of the first axis."""
+    return np.asarray(np.isfinite(rows).any(axis=tuple(range(1, rows.ndim))))
+
+
+def all_known(rows: Array) -> Bools:
+    """For each index of the first axis."""
+    return np.asarray(np.isfinite(rows).all(axis=tuple(range(1, rows.ndim))))

@@ -1,2 +1,30 @@
+"""Errors that users can put right."""
+
+import sys
+from collections.abc import Mapping
+from typing import TypeVar
+
+Option = TypeVar("Option")
+
+_EXTRA_BY_MODULE = {"torch": "train", "onnx": "train", "onnxscript": "train", "mediapipe": "mediapipe"}
+
+
 class AdaposeError(Exception):
-    """Something that the user can put right. The message gives the cause and the fix."""
+    """The message gives the cause and the fix."""
+
+
+def choose(kind: str, name: str, options: Mapping[str, Option]) -> Option:
+    if name not in options:
+        raise AdaposeError(f"There is no {kind} {name!r}. Choose from: {', '.join(options)}.")
+    return options[name]
+
+
+def explain_import_error(error: ImportError) -> str:
+    extra = _EXTRA_BY_MODULE.get(error.name or "")
+    if extra == "mediapipe" and sys.version_info >= (3, 13):
+        return "MediaPipe's weights ship only for Python 3.11 and 3.12. Label in an environment with one of those."
+    if extra:
+        return f'This needs {error.name}. In your copy of adapose, run: pip install ".[{extra}]"'
+    if "libGL" in str(error) or "libg" in str(error):
+        return f"OpenCV cannot load: {error}. On Debian or Ubuntu, run: sudo apt install libgl1 libglib2.0-0"
+    return f"{error}. Install adapose again."

@@ -10,7 +10,7 @@ stderr = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
 @contextmanager
-def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
+def progress(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Show a bar while the block runs. Yields a function that advances it."""
     if not stderr.is_terminal:
         stderr.print(f"{description}...", soft_wrap=True)

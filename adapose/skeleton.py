@@ -1,10 +1,13 @@
 """The 17 COCO joints. A pose is an array [..., 17, 2] in pixels, or [..., 17, 3] in metres."""
 
 from enum import IntEnum
+from typing import Any, TypeVar
 
 import numpy as np
 
 from adapose.arrays import Floats
+
+Poses = TypeVar("Poses")
 
 
 class Joint(IntEnum):
@@ -31,9 +34,10 @@ JOINT_COUNT = len(Joint)
 JOINT_NAMES = [joint.name.lower() for joint in Joint]
 
 
-def hip_centre(poses: Floats) -> Floats:
-    """The point between the hips, as [..., 1, axes] so that it broadcasts over joints."""
-    centre: Floats = poses[..., [Joint.LEFT_HIP, Joint.RIGHT_HIP], :].mean(axis=-2, keepdims=True)
+def hip_centre(poses: Poses) -> Poses:
+    """The point between the hips, as [..., 1, axes] so that it broadcasts over joints. Takes tensors too."""
+    joints: Any = poses
+    centre: Poses = (joints[..., Joint.LEFT_HIP.value, None, :] + joints[..., Joint.RIGHT_HIP.value, None, :]) / 2
     return centre
 
 
@@ -41,3 +45,8 @@ def torso_length(poses: Floats) -> Floats:
     """Right shoulder to left hip, the paper's unit of error."""
     length: Floats = np.linalg.norm(poses[..., Joint.RIGHT_SHOULDER, :] - poses[..., Joint.LEFT_HIP, :], axis=-1)
     return length
+
+
+def as_points(pose: Floats) -> list[tuple[float, float]] | None:
+    """One pose for JSON, which has no NaN."""
+    return [(round(x, 2), round(y, 2)) for x, y in pose.tolist()] if np.isfinite(pose).all() else None

@@ -1,0 +1,1 @@
+"""Making sessions: recording, import and export."""

@@ -1,0 +1,1 @@
+"""Video to 17 joints."""

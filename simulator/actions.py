@@ -1,4 +1,4 @@
-"""Movements on the spot. Each adds to a relaxed stance, given the phase of its cycle and an effort from 0 to about 1."""
+"""Movements on the spot. Each adds to a relaxed stance, given its phase and an effort from 0 to about 1."""
 
 from collections.abc import Callable
 from functools import partial

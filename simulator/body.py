@@ -34,8 +34,11 @@ class Angles:
 
     @classmethod
     def relaxed(cls, times: int) -> Self:
-        limbs = [np.full((times, 2), angle) for angle in (0.0, 0.12, 0.2, 0.0, 0.0, 0.04, 0.0)]
-        return cls(*limbs, np.zeros(times), np.zeros(times))  # type: ignore[call-arg, arg-type]
+        angles = cls(*np.zeros((7, times, 2)), *np.zeros((2, times)))
+        angles.arm_out += 0.12
+        angles.elbow_forward += 0.2
+        angles.leg_out += 0.04
+        return angles
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,9 @@ def placed(joints: Floats, position: Floats, heading: Floats) -> Floats:
 
 def _limb(forward: Floats, out: Floats) -> Floats:
     """The direction of a limb that hangs down, then is raised outwards and forwards."""
-    return np.stack([np.sin(forward), _OUTWARD * np.sin(out) * np.cos(forward), -np.cos(out) * np.cos(forward)], axis=-1)
+    return np.stack(
+        [np.sin(forward), _OUTWARD * np.sin(out) * np.cos(forward), -np.cos(out) * np.cos(forward)], axis=-1
+    )
 
 
 def _rotate(points: Floats, from_axis: int, to_axis: int, angle: Floats) -> None:

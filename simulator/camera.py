@@ -19,14 +19,16 @@ _NEAREST_M = 0.2
 class Camera:
     position: Floats
     heading: float
-    focal_px: float = 430.0
+    focal_px: float = 400.0
 
     def project(self, points: Floats) -> Floats:
         """[..., 3] in the room to [..., 2] in pixels, y down. NaN behind the lens."""
         cos, sin = np.cos(self.heading), np.sin(self.heading)
         right, down, depth = np.moveaxis((points - self.position) @ [[sin, 0, cos], [-cos, 0, sin], [0, -1, 0]], -1, 0)
         depth = np.where(depth > _NEAREST_M, depth, np.nan)
-        pixels: Floats = np.stack([right, down], axis=-1) * (self.focal_px / depth)[..., None] + np.divide(IMAGE_SIZE, 2)
+        pixels: Floats = np.stack([right, down], axis=-1) * (self.focal_px / depth)[..., None] + np.divide(
+            IMAGE_SIZE, 2
+        )
         return pixels
 
     def label(self, time_ns: Ints, joints: Floats, is_present: Bools, rng: np.random.Generator) -> Labels:

@@ -100,7 +100,7 @@ def _furnish(
     stage = transmitter + along * link_m * 2.5 / 3.5
     spots = stage + np.outer([-0.8, 0.0, 0.8], across) + np.outer(rng.uniform(-0.15, 0.15, 3), along)
     antennas = receiver + np.outer([-1, 0, 1], across) * ANTENNA_SPACING_M
-    camera = Camera(position=np.array([*(transmitter + 0.2 * across)[:2], 1.1]), heading=heading)
+    camera = Camera(np.array([*(transmitter + 0.2 * across)[:2], 1.1]), heading - np.arctan2(0.2, 2.5))
     door = np.clip(stage + 6 * across, 0.3, size - 0.3)
     return Room(name, transmitter, antennas, mirrors, paths, camera, spots[:, :2], door[:2])
 

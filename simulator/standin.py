@@ -60,7 +60,9 @@ class StandInRouter:
             self._socket.bind(f"tcp://127.0.0.1:{port}")
         except zmq.ZMQError as error:
             self._context.destroy(linger=0)
-            raise AdaposeError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from error
+            raise AdaposeError(
+                f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."
+            ) from error
         bound_port = int(self._socket.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
         self.address = RouterAddress("127.0.0.1", bound_port, token)
 

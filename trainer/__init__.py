@@ -1,0 +1,1 @@
+"""Networks, training, adaptation and evaluation. Only training and adaptation need torch."""

@@ -10,6 +10,7 @@ from adapose.atheros.records import RADIO_WRAP_US, ByteOrder, Records
 from adapose.errors import AdaposeError
 from adapose.packets import CsiShape, Packets
 
+_BYTE_ORDERS: tuple[ByteOrder, ...] = ("<", ">")
 _SNIFF_BYTES = 1 << 15
 _BREAK_US = 1_000_000  # stands in for the unknown time across a jump of the radio's clock
 
@@ -49,7 +50,7 @@ def open_log(path: Path | str) -> Log:
     if not path.stat().st_size:
         raise AdaposeError(f"{path} is empty. Record it again.")
     data = np.asarray(np.memmap(path, np.uint8, "r"))
-    byte_order = max(("<", ">"), key=lambda order: _bytes_understood(data[:_SNIFF_BYTES], order))
+    byte_order = max(_BYTE_ORDERS, key=lambda order: _bytes_understood(data[:_SNIFF_BYTES], order))
     if _bytes_understood(data[:_SNIFF_BYTES], byte_order) * 4 < min(len(data), _SNIFF_BYTES):
         raise AdaposeError(f"{path} is not an Atheros CSI Tool log. Give a file that its recvCSI program wrote.")
     records = Records.parse(data, byte_order)

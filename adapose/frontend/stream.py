@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import field_validator
 
-from adapose.arrays import Bools, Floats, Ints
+from adapose.arrays import Floats, Ints
 from adapose.documents import Frozen
 from adapose.errors import AdaposeError
 from adapose.frontend.features import FeatureSet
@@ -51,11 +51,6 @@ class Steps(NamedTuple):
     features: Floats
     """[steps, features]. A step that had too few packets is all NaN."""
 
-    @property
-    def is_measured(self) -> Bools:
-        measured: Bools = np.isfinite(self.features).any(axis=1)
-        return measured
-
 
 class FrontEnd:
     """Turns packets into consecutive steps.
@@ -68,6 +63,11 @@ class FrontEnd:
         self._spec, self._feature_set = spec, spec.feature_set()
         self.feature_count = sum(self._feature_set.groups.values())
         self._restart(boot_id=None)
+
+    def _restart(self, boot_id: int | None) -> None:
+        self._boot_id, self._next_step = boot_id, -np.inf
+        window = self._feature_set.window_steps, self._feature_set.bins_per_step
+        self._windower = Windower(*window, max_gap_ns=self._spec.max_gap_ms * 1_000_000)
 
     def push(self, packets: Packets) -> Steps:
         times, features = [np.empty(0, np.int64)], [np.empty((0, self.feature_count), np.float32)]
@@ -84,8 +84,3 @@ class FrontEnd:
                 features.append(np.full((missed, self.feature_count), np.nan, np.float32))
                 features.append(self._feature_set.per_step(windows))
         return Steps(np.concatenate(times), np.concatenate(features))
-
-    def _restart(self, boot_id: int | None) -> None:
-        self._boot_id, self._next_step = boot_id, -np.inf
-        window = self._feature_set.window_steps, self._feature_set.bins_per_step
-        self._windower = Windower(*window, max_gap_ns=self._spec.max_gap_ms * 1_000_000)

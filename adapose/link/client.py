@@ -69,7 +69,10 @@ class LinkClient:
 
     def _connect(self) -> None:
         self._socket = self._context.socket(zmq.DEALER)
-        self._socket.plain_username, self._socket.plain_password = protocol.USERNAME, self._address.token.encode() or b"-"
+        self._socket.plain_username, self._socket.plain_password = (
+            protocol.USERNAME,
+            self._address.token.encode() or b"-",
+        )
         self._socket.immediate = True  # a queued poll would be a stale probe
         self._socket.maxmsgsize = protocol.MAX_MESSAGE_BYTES
         self._monitor = self._socket.get_monitor_socket(_REFUSALS)

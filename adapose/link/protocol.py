@@ -22,7 +22,7 @@ _STAMP = np.dtype(">i8")
 
 
 class Poll(NamedTuple):
-    """All that a client ever says. It is a clock probe and a sign of life, and tells a new connection where to start."""
+    """All that a client ever says: a clock probe, a sign of life, and where a new connection should start."""
 
     boot_id: int
     """The boot that `next_sequence` counts in, or 0 to start with the next record."""

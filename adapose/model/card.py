@@ -4,8 +4,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
+from adapose.arrays import Floats
 from adapose.documents import Document, Frozen
 from adapose.errors import AdaposeError
 from adapose.frontend import FrontEndSpec
@@ -33,6 +35,13 @@ class Comparison(Frozen):
     model: Scores
     constant_pose: Scores
     shuffled_csi: Scores
+
+    @property
+    def beats_baselines(self) -> bool:
+        """By a twentieth of the error at least, since a model that has learned nothing can win by a hair."""
+        errors = [scores.mean_error or 0.0 for scores in (self.constant_pose, self.shuffled_csi)]
+        is_closer = self.model.mean_error is not None and self.model.mean_error < 0.95 * min(errors)
+        return is_closer and self.model.pck[50] >= self.constant_pose.pck[50]
 
 
 class SessionUsed(Frozen):
@@ -65,6 +74,10 @@ class ModelCard(Document):
     def is_simulated(self) -> bool:
         """Whether any of what it learned came from a simulation."""
         return any(session.is_simulated for run in self.history for session in run.sessions)
+
+    def in_pixels_of(self, size: ImageSize, keypoints: Floats) -> Floats:
+        """The model's poses as the same view would show them at another resolution."""
+        return keypoints * np.divide(size, self.image_size, dtype=np.float32)
 
 
 class Model:

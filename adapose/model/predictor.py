@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import onnxruntime
 
-from adapose.arrays import Floats, Ints
+from adapose.arrays import Floats, Ints, any_known
 from adapose.frontend import FrontEnd
 from adapose.model.card import GRAPH_FILE, Model
 from adapose.packets import Packets
@@ -51,6 +51,9 @@ class Predictor:
         features = np.concatenate([self._history, steps.features])
         self._history = features[len(features) - self._history_steps :]
         keypoints, presence = self._graph.run(["keypoints", "presence"], {"features": features})
-        keypoints[presence < PRESENCE_THRESHOLD] = np.nan
-        measured = steps.is_measured
-        return Poses(steps.time_ns[measured], keypoints[measured], presence[measured])
+        measured = any_known(steps.features)
+        return Poses(steps.time_ns[measured], without_ghosts(keypoints, presence)[measured], presence[measured])
+
+
+def without_ghosts(keypoints: Floats, presence: Floats) -> Floats:
+    return np.where(presence[:, None, None] < PRESENCE_THRESHOLD, np.nan, keypoints)

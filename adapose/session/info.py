@@ -39,6 +39,7 @@ class SessionInfo(Document):
     source: Literal["live", "replay", "simulated", "imported"]
     origin: str
     """Where the packets came from, in words."""
+    camera: str | None = None
     image_size: ImageSize | None = None
     person: str | None = None
     room: str | None = None

@@ -1,6 +1,6 @@
 """A session's pictures: H.264 in Matroska, which plays anywhere and survives being cut.
 
-A picture's timestamp is its frame's session time in whole milliseconds, which ties it to the exact stamp in the timeline.
+A picture's timestamp is its frame's time in whole milliseconds, which ties it to the exact stamp in the timeline.
 """
 
 import os

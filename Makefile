@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+STAGES := collector labeler server simulator trainer
+TREE := build/tree
+
+.PHONY: setup demo test lint format bench
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "adapose needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[train,mediapipe,dev]"
+	touch $@
+
+demo: setup
+	$(BIN)/adapose demo $(ARGS)
+
+test: setup
+	$(BIN)/pytest $(ARGS)
+
+# mypy and import-linter cannot follow the mapping of folders into adapose.*, so they get a copy laid out as installed.
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf $(TREE) && mkdir -p $(TREE) && cp -Rp adapose $(TREE) && cp -Rp $(STAGES) $(TREE)/adapose
+	cd $(TREE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy adapose
+	cd $(TREE) && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
+
+format: setup
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+bench: setup
+	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,0 +1,52 @@
+"""The `adapose` command. A command's module is imported only when it runs, so help is instant."""
+
+import logging
+import sys
+from importlib.metadata import version
+
+from cyclopts import App, Parameter
+
+from adapose.errors import AdaposeError, explain_import_error
+
+COMMANDS = {
+    "demo": ("demo:demo", "Simulate two rooms, train, adapt, and show a live skeleton."),
+    "record": ("collect:record", "Record CSI and video into a session."),
+    "label": ("label:label", "Find 17 joints in each frame of a session's video."),
+    "train": ("learn:train", "Train a model on labelled sessions."),
+    "adapt": ("learn:adapt", "Adapt a model to a new room."),
+    "evaluate": ("apply:evaluate", "Score a model beside its baselines."),
+    "predict": ("apply:predict", "Write a model's poses for a session."),
+    "serve": ("serve:serve", "Show live poses in a browser."),
+    "import": ("collect:import_", "Make a session from an Atheros log or an .npz."),
+    "export": ("collect:export", "Write a session as an .npz or an Atheros log."),
+    "simulate": ("simulate:app", "Make sessions, or stand in for a router, without hardware."),
+}
+
+app = App(
+    name="adapose",
+    help="Human poses from WiFi.",
+    version=lambda: version("adapose"),
+    default_parameter=Parameter(negative=()),
+    result_action="return_none",
+)
+for order, (name, (target, summary)) in enumerate(COMMANDS.items()):
+    app.command(f"adapose.cli.{target}", name=name, help=summary, sort_key=order)
+
+
+class _Notices(logging.Handler):
+    """Looks up stderr each time, because a progress bar replaces it while it shows."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)
+
+
+def main() -> None:
+    logging.getLogger("adapose").addHandler(_Notices())
+    try:
+        app()
+    except AdaposeError as error:
+        sys.exit(f"Error: {error}")
+    except ImportError as error:
+        sys.exit(f"Error: {explain_import_error(error)}")
+    except OSError as error:
+        sys.exit(f"Error: {error.strerror}: {error.filename}" if error.filename else f"Error: {error}")

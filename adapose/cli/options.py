@@ -1,0 +1,11 @@
+"""Option types that several commands share."""
+
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))]
+Port = Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))]
+Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
+Seconds = Annotated[float, Parameter(validator=validators.Number(gt=0))]
+Share = Annotated[float, Parameter(validator=validators.Number(gte=0, lte=1))]

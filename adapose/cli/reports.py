@@ -1,0 +1,40 @@
+"""Results as text."""
+
+from collections.abc import Mapping
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from adapose.model.card import Comparison, Scores
+from adapose.session import Session
+
+stdout = Console(markup=False, highlight=False, emoji=False)
+
+
+def describe_session(session: Session) -> str:
+    parts = [f"{count} packets of {shape}" for shape, count in session.shapes.most_common()]
+    parts[1:] = [f"{part} (kept, not used)" for part in parts[1:]]
+    parts.append(f"{len(session.frame_time_ns)} frames")
+    if session.gaps:
+        parts.append(f"{len(session.gaps)} gaps")
+    return f"{session.path} ({session.info.source}): {', '.join(parts)}"
+
+
+def print_scores(title: str, rows: Mapping[str, Scores], *, simulated: bool) -> None:
+    print(title + (" (SIMULATED data)" if simulated else ""))
+    table = Table("", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in "PCK@50", "PCK@20", "Error", "Limb R²", "Coverage":
+        table.add_column(heading, justify="right")
+    for name, scores in rows.items():
+        optional = ("-" if value is None else f"{value:z.2f}" for value in (scores.mean_error, scores.limb_r2))
+        table.add_row(name, f"{scores.pck[50]:.1f}", f"{scores.pck[20]:.1f}", *optional, f"{scores.coverage:.1%}")
+    stdout.print(table)
+    print("PCK@50: % of joints within half a torso of the label. Error: mean, in torsos.")
+
+
+def print_comparison(title: str, comparison: Comparison, *, simulated: bool) -> None:
+    baselines = {"Constant pose": comparison.constant_pose, "Shuffled CSI": comparison.shuffled_csi}
+    print_scores(title, {"Model": comparison.model} | baselines, simulated=simulated)
+    if not comparison.beats_baselines:
+        print("The model does NOT clearly beat the baselines: do not trust its poses in this room.")

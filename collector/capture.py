@@ -1,0 +1,100 @@
+"""Reads a camera in a thread of its own, so that a slow disk never shifts a frame's time."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import NamedTuple, Self
+
+import av
+import numpy as np
+
+from adapose.collector.cameras import describe_camera, open_camera
+from adapose.errors import AdaposeError, explain_import_error
+from adapose.session import ImageSize
+from adapose.session.info import Gap
+
+MAX_SIDE_PX = 960  # pose models see a 256-pixel crop, so more only fills the disk
+_MIN_INTERVAL_NS = 31_250_000  # a faster camera is thinned to the front end's own pace
+_MAX_WAITING = 128
+_START_TIMEOUT_S = 15
+_RETRY_S = 1.0
+
+
+class Frame(NamedTuple):
+    time_ns: int
+    picture: av.VideoFrame
+
+
+class Capture:
+    """Entering waits for the first picture. After that a failure is a gap, and the camera is opened again."""
+
+    size: ImageSize
+
+    def __init__(self, camera: str, host_clock_ns: Callable[[], int]) -> None:
+        self._camera, self._host_clock_ns = camera, host_clock_ns
+        self._waiting: queue.SimpleQueue[Frame | Gap] = queue.SimpleQueue()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
+        self._due_ns = self._last_ns = -_MIN_INTERVAL_NS
+        self._is_in_gap = False
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        try:
+            first = self._waiting.get(timeout=_START_TIMEOUT_S)
+        except queue.Empty:
+            first = Gap(time_ns=0, stream="camera", cause=f"No picture from {describe_camera(self._camera)}. Check it.")
+        if isinstance(first, Gap):
+            self._stopping.set()
+            raise AdaposeError(first.cause)
+        self.size = ImageSize(first.picture.width, first.picture.height)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stopping.set()
+        self._thread.join(timeout=2)  # a stalled driver may never return
+
+    def take(self) -> Iterator[Frame | Gap]:
+        """What has come since the last call."""
+        for _ in range(self._waiting.qsize()):
+            yield self._waiting.get()
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                with closing(open_camera(self._camera)) as pictures:
+                    for picture in pictures:
+                        self._offer(self._host_clock_ns(), picture)
+                        if self._stopping.is_set():
+                            return
+            except AdaposeError as error:
+                self._report_gap(str(error))
+            except ImportError as error:
+                self._report_gap(explain_import_error(error))
+            self._stopping.wait(_RETRY_S)
+
+    def _offer(self, time_ns: int, picture: av.VideoFrame) -> None:
+        if time_ns < self._due_ns or time_ns - self._last_ns < 1_000_000:
+            return
+        # An interval of credit lets through the frame that comes early after one that came late.
+        self._due_ns, self._last_ns = max(self._due_ns + _MIN_INTERVAL_NS, time_ns), time_ns
+        if self._waiting.qsize() >= _MAX_WAITING:
+            self._report_gap("Frames came faster than they could be saved.")
+            return
+        self._is_in_gap = False
+        self._waiting.put(Frame(time_ns, _upright_and_small(picture)))
+
+    def _report_gap(self, cause: str) -> None:
+        if not self._is_in_gap:
+            self._is_in_gap = True
+            self._waiting.put(Gap(time_ns=self._host_clock_ns(), stream="camera", cause=cause))
+
+
+def _upright_and_small(picture: av.VideoFrame) -> av.VideoFrame:
+    scale = min(1, MAX_SIDE_PX / max(picture.width, picture.height))
+    width, height = (round(side * scale / 2) * 2 for side in (picture.width, picture.height))  # H.264 needs even sides
+    if not picture.rotation:
+        return picture.reformat(width, height, "yuv420p")
+    pixels = np.rot90(picture.to_ndarray(width=width, height=height, format="rgb24"), round(picture.rotation / 90))
+    return av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels, np.uint8), format="rgb24")

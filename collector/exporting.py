@@ -1,0 +1,19 @@
+"""`export`: a session in a format that other tools read."""
+
+from pathlib import Path
+
+from adapose.collector.atheros_log import export_log
+from adapose.collector.npz_export import export_npz
+from adapose.errors import choose
+from adapose.outputs import new_file
+from adapose.session import Session
+
+EXPORTERS = {".npz": export_npz, ".dat": export_log}
+
+
+def export_session(session: Path | str, out: Path | str, *, overwrite: bool = False) -> None:
+    """Write the exchange .npz, or an Atheros log if `out` ends in .dat."""
+    write = choose("output format", Path(out).suffix.lower(), EXPORTERS)
+    opened = Session(session)
+    with new_file(Path(out), overwrite=overwrite) as draft:
+        write(opened, draft)

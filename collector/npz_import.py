@@ -1,0 +1,177 @@
+"""Reading the exchange .npz. Everything is checked here, so that no later stage has to."""
+
+import logging
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.lib.npyio import NpzFile
+
+from adapose.arrays import Array, Ints, all_known, any_known
+from adapose.errors import AdaposeError
+from adapose.npz import open_npz
+from adapose.packets import Packets
+from adapose.progress import progress
+from adapose.session import ImageSize, Labels, LabelsInfo, SessionInfo, SessionWriter, new_session
+from adapose.session.info import LABELS_FILE
+from adapose.skeleton import JOINT_COUNT
+
+MAX_CHAINS, MAX_TONES = 8, 4096
+MIN_PACKET_RATE_HZ, MAX_PACKET_RATE_HZ = 2, 50_000
+_MAX_TIME_S = 9e9  # nanoseconds must fit 64 bits
+_PACKETS_PER_PIECE = 1000
+
+log = logging.getLogger(__name__)
+
+
+class _ContentError(Exception):
+    """What is wrong inside the file, and the fix."""
+
+
+def is_npz(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"PK\x03\x04" or path.suffix.lower() == ".npz"
+
+
+def import_npz(source: Path, out: Path) -> None:
+    try:
+        with open_npz(source) as file:
+            _import(file, source.name, out)
+    except _ContentError as error:
+        raise AdaposeError(f"{source}: {error}") from error
+
+
+def _import(file: NpzFile, name: str, out: Path) -> None:
+    has_frames = "frame_time" in file or "keypoints" in file
+    if "csi" not in file and not has_frames:
+        raise _ContentError(f"it has {sorted(file)}, but neither `csi` nor `keypoints`. See docs/formats.md.")
+    packet_ns = _packet_times(file) if "csi" in file else np.empty(0, np.int64)
+    frame_ns = _times(file, "frame_time", may_repeat=False) if has_frames else np.empty(0, np.int64)
+    if len(packet_ns) and len(frame_ns):
+        _check_one_clock(packet_ns, frame_ns)
+    size = _image_size(file) if "image_size" in file or "keypoints" in file else None
+    labels = _labels(file, name, frame_ns, size) if size and "keypoints" in file else None
+
+    is_simulated = "simulat" in str(file.get("source", "")).lower()
+    info = SessionInfo(source="simulated" if is_simulated else "imported", origin=f"file {name}", image_size=size)
+    with new_session(out, info) as writer:
+        writer.tick.frames_ns = frame_ns.tolist()
+        if labels:
+            labels.write(writer.folder / LABELS_FILE)
+        if len(packet_ns):
+            _write_packets(file, packet_ns, writer)
+
+
+def _array(file: NpzFile, key: str, shape: tuple[int | None, ...], axes: str) -> Array:
+    if key not in file:
+        raise _ContentError(f"`{key}` is missing. Add it, as {axes}.")
+    array: Array = file[key]
+    fits = array.ndim == len(shape) and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
+    if not fits or array.dtype.kind not in "biuf":
+        raise _ContentError(f"`{key}` is {array.dtype} of shape {list(array.shape)}. It must be numbers, as {axes}.")
+    return array
+
+
+def _times(file: NpzFile, key: str, *, may_repeat: bool) -> Ints:
+    time_s = _array(file, key, (None,), "one time in seconds for each row").astype(np.float64)
+    if not (abs(time_s) < _MAX_TIME_S).all():
+        raise _ContentError(f"`{key}` has a value that is not a time in seconds. Convert it, and drop NaN rows.")
+    time_ns: Ints = np.rint(time_s * 1e9).astype(np.int64)
+    backwards = np.flatnonzero(np.diff(time_ns) < (0 if may_repeat else 1))
+    if len(backwards):
+        row = backwards[0] + 1
+        raise _ContentError(f"`{key}` goes from {time_s[row - 1]} to {time_s[row]} at row {row}. Times must rise.")
+    return time_ns
+
+
+def _packet_times(file: NpzFile) -> Ints:
+    time_ns = _times(file, "csi_time", may_repeat=True)
+    if len(time_ns) > 1:
+        # The longest intervals are pauses in the recording, and say nothing of its rate.
+        intervals_ns = np.sort(np.diff(time_ns))
+        rate_hz = 1e9 / max(intervals_ns[: math.ceil(0.99 * len(intervals_ns))].mean(), 1)
+        if not MIN_PACKET_RATE_HZ <= rate_hz <= MAX_PACKET_RATE_HZ:
+            raise _ContentError(f"`csi_time` gives {rate_hz:.3g} packets a second. It must be seconds, in float64.")
+    return time_ns
+
+
+def _check_one_clock(packet_ns: Ints, frame_ns: Ints) -> None:
+    if frame_ns[-1] < packet_ns[0] or packet_ns[-1] < frame_ns[0]:
+        spans = [f"{time_ns[0] / 1e9:.1f} to {time_ns[-1] / 1e9:.1f}" for time_ns in (packet_ns, frame_ns)]
+        raise _ContentError(f"`csi_time` runs {spans[0]} and `frame_time` {spans[1]}. Give seconds on one clock.")
+
+
+def _image_size(file: NpzFile) -> ImageSize:
+    size = _array(file, "image_size", (2,), "[width, height]")
+    if not ((size >= 1) & (size <= 65_535)).all():
+        raise _ContentError(f"`image_size` is {size.tolist()}. Give the width and height in pixels.")
+    return ImageSize(*map(int, size))
+
+
+def _labels(file: NpzFile, name: str, frame_ns: Ints, size: ImageSize) -> Labels:
+    frames = len(frame_ns)
+    keypoints = _array(file, "keypoints", (frames, JOINT_COUNT, 2), f"[{frames} frames, 17, 2]").astype(np.float32)
+    keypoints[~np.isfinite(keypoints).all(axis=-1)] = np.nan
+    is_labelled = any_known(keypoints)
+    if is_labelled.any() and np.nanpercentile(abs(keypoints), 99) <= 2 < min(size):
+        raise _ContentError("`keypoints` look like shares of the picture. Multiply them by `image_size`.")
+    scores = np.ones((frames, JOINT_COUNT))
+    if "scores" in file:
+        scores = np.nan_to_num(_array(file, "scores", scores.shape, f"[{frames} frames, 17]"))
+
+    labels = Labels.unknown(LabelsInfo(made_by=f"file {name}"), frame_ns)
+    labels.set_person(is_labelled, keypoints[is_labelled], scores[is_labelled])
+    if "present" in file:
+        labels.set_empty(_array(file, "present", (frames,), f"[{frames} frames]") == 0)
+    return labels
+
+
+def _write_packets(file: NpzFile, time_ns: Ints, writer: SessionWriter) -> None:
+    rssi_db, first, dropped = None, 0, 0
+    with progress("Importing packets", len(time_ns)) as advance:
+        for csi in _csi_pieces(file, len(time_ns)):
+            if rssi_db is None:
+                rssi_db = _rssi(file, len(time_ns), csi.shape[1])
+            rows = slice(first, first + len(csi))
+            is_finite = all_known(csi)
+            if is_finite.any():
+                writer.add_packets(Packets(time_ns[rows], csi, rssi_db[rows])[is_finite])
+            writer.sync(int(time_ns[rows][-1]))
+            first, dropped = rows.stop, dropped + int((~is_finite).sum())
+            advance(len(csi))
+    if dropped == len(time_ns):
+        raise _ContentError("every packet of `csi` has a NaN or an infinity. Put zero for a tone with no value.")
+    if dropped:
+        log.warning("Skipped %d packets with values that are not finite.", dropped)
+
+
+def _rssi(file: NpzFile, packets: int, rx: int) -> Array:
+    if "rssi" not in file:
+        return np.full((packets, rx), np.nan, np.float32)
+    rssi_db = _array(file, "rssi", (packets, rx), f"[{packets} packets, {rx} antennas]").astype(np.float32)
+    return np.where(np.isfinite(rssi_db), rssi_db, np.nan)
+
+
+def _csi_pieces(file: NpzFile, packets: int) -> Iterator[Array]:
+    """An hour of CSI is 10 GB, so it is read from the archive a piece at a time."""
+    assert file.zip, "the file is open"
+    with file.zip.open("csi.npy") as stream:
+        read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+        stored_shape, is_fortran_order, dtype = read_header(stream)
+        shape = (*stored_shape[:2], 1, stored_shape[2]) if len(stored_shape) == 3 else stored_shape
+        fits = len(shape) == 4 and shape[0] == packets and min(shape) > 0 and max(shape[1:3]) <= MAX_CHAINS
+        if not fits or not max(shape[1:3]) < shape[3] <= MAX_TONES or dtype.kind not in "iufc":
+            raise _ContentError(
+                f"`csi` is {dtype} of shape {list(stored_shape)}. It must be numbers, as [{packets} packets, antennas, "
+                f"streams, tones] with up to {MAX_CHAINS} antennas and streams; the streams axis is optional."
+            )
+        whole = file["csi"] if is_fortran_order else None  # its packets are not stored one after another
+        for first in range(0, packets, _PACKETS_PER_PIECE):
+            count = min(_PACKETS_PER_PIECE, packets - first)
+            if whole is None:
+                piece = np.frombuffer(stream.read(count * math.prod(shape[1:]) * dtype.itemsize), dtype)
+            else:
+                piece = whole[first : first + count]
+            yield piece.reshape(count, *shape[1:]).astype(np.complex64 if dtype.kind == "c" else np.float32, order="C")

@@ -1,0 +1,83 @@
+"""`predict`: a model's poses for a stored session."""
+
+import csv
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from adapose.arrays import Floats, Ints
+from adapose.errors import choose
+from adapose.model import Model, Poses, Predictor
+from adapose.outputs import new_file
+from adapose.progress import progress
+from adapose.session import ImageSize, Session
+from adapose.skeleton import JOINT_NAMES, as_points
+from adapose.trainer.resampling import resample
+
+
+@dataclass(frozen=True)
+class Prediction:
+    time_ns: Ints
+    keypoints: Floats
+    """[frames, 17, 2] in pixels; NaN where there is no pose."""
+    image_size: ImageSize
+    source: str
+    """The session's, or "simulated" if the model learned from a simulation."""
+
+    def write(self, out: Path | str, *, overwrite: bool = False) -> None:
+        write = choose("output format", Path(out).suffix.lower(), WRITERS)
+        with new_file(Path(out), overwrite=overwrite) as draft:
+            write(self, draft)
+
+
+def predict(model: Path | str, session: Path | str) -> Prediction:
+    """One pose for each frame of the session, or for each 32 ms step if it has no frames."""
+    opened = Session(session)
+    with progress(f"Predicting {opened.path}", opened.packet_count) as advance:
+        return predict_session(Model(model), opened, advance)
+
+
+def predict_session(model: Model, session: Session, advance: Callable[[float], None]) -> Prediction:
+    predictor, pieces = Predictor(model), [Poses.none()]
+    for packets in session.packets():
+        model.card.front_end.check(str(session.path), packets.shape, packets.has_phase)
+        poses = predictor.push(packets)
+        pieces.append(poses._replace(time_ns=session.session_time_ns(packets.boot_id, poses.time_ns)))
+        advance(len(packets))
+    time_ns, keypoints, _ = map(np.concatenate, zip(*pieces, strict=True))
+    if len(session.frame_time_ns):
+        time_ns, keypoints = session.frame_time_ns, resample(time_ns, keypoints, session.frame_time_ns)
+    size = session.info.image_size or model.card.image_size
+    source = "simulated" if model.card.is_simulated else session.info.source
+    return Prediction(time_ns, model.card.in_pixels_of(size, keypoints), size, source)
+
+
+def _write_npz(prediction: Prediction, path: Path) -> None:
+    with path.open("wb") as file:
+        arrays = {"keypoints": prediction.keypoints, "image_size": prediction.image_size, "source": prediction.source}
+        np.savez(file, frame_time=prediction.time_ns / 1e9, **arrays)  # type: ignore[arg-type]
+
+
+def _write_csv(prediction: Prediction, path: Path) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["frame_time", *(f"{name}_{axis}" for name in JOINT_NAMES for axis in "xy"), "source"])
+        for time_ns, pose in zip(prediction.time_ns.tolist(), prediction.keypoints, strict=True):
+            writer.writerow([time_ns / 1e9, *(f"{value:.2f}" for value in pose.ravel().tolist()), prediction.source])
+
+
+def _write_json(prediction: Prediction, path: Path) -> None:
+    document = {
+        "source": prediction.source,
+        "image_size": prediction.image_size,
+        "joints": JOINT_NAMES,
+        "frame_time": (prediction.time_ns / 1e9).tolist(),
+        "keypoints": [as_points(pose) for pose in prediction.keypoints],
+    }
+    path.write_text(json.dumps(document), encoding="utf-8")
+
+
+WRITERS = {".npz": _write_npz, ".csv": _write_csv, ".json": _write_json}
