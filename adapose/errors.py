@@ -20,11 +20,13 @@ def choose(kind: str, name: str, options: Mapping[str, Option]) -> Option:
 
 
 def explain_import_error(error: ImportError) -> str:
+    if isinstance(error.__cause__, ImportError):  # the command line wraps the failure of a command's module
+        return explain_import_error(error.__cause__)
     extra = _EXTRA_BY_MODULE.get(error.name or "")
     if extra == "mediapipe" and sys.version_info >= (3, 13):
         return "MediaPipe's weights ship only for Python 3.11 and 3.12. Label in an environment with one of those."
     if extra:
         return f'This needs {error.name}. In your copy of adapose, run: pip install ".[{extra}]"'
-    if "libGL" in str(error) or "libg" in str(error):
+    if "libGL" in str(error) or "libglib" in str(error) or "libgthread" in str(error):
         return f"OpenCV cannot load: {error}. On Debian or Ubuntu, run: sudo apt install libgl1 libglib2.0-0"
     return f"{error}. Install adapose again."

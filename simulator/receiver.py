@@ -8,7 +8,7 @@ from adapose.packets import Packets
 from adapose.simulator.channel import TONE_INDEXES
 
 MEAN_POWER_DB = 42.0
-GAIN_JITTER_DB = 2.1
+GAIN_JITTER_DB, GAIN_SHORTFALL_DB = 1.1, 1.8  # standard deviations; 2.1 together
 SLOPE_JITTER_RAD = 0.012  # per tone: the packet's start is found to about 6 ns
 NOISE_SHARE = 0.03  # of a chain's RMS; the transmitter's own distortion, so it does not fall with distance
 RSSI_AT_1_M_DB = 55.0
@@ -37,7 +37,9 @@ class Receiver:
         angle = rng.uniform(0, 2 * np.pi, (count, 1)) + rng.normal(0, SLOPE_JITTER_RAD, (count, 1)) * TONE_INDEXES
         csi *= np.exp(1j * angle.astype(np.float32))[:, None]
         # The automatic gain mostly lands near its target and sometimes well short of it.
-        jitter_db = GAIN_JITTER_DB * (np.sqrt(2) - rng.gamma(2, np.sqrt(0.5), (count, chains, 1)))
+        jitter_db = rng.normal(GAIN_SHORTFALL_DB, GAIN_JITTER_DB, rms.shape) - rng.exponential(
+            GAIN_SHORTFALL_DB, rms.shape
+        )
         csi *= (10 ** ((MEAN_POWER_DB + jitter_db) / 20)).astype(np.float32)
         ten_bits = np.rint(np.ascontiguousarray(csi).view(np.float32)).clip(LOWEST, HIGHEST).view(np.complex64)
         return Packets(time_ns, ten_bits[:, :, None], rssi_db.astype(np.float32))

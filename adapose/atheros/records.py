@@ -40,13 +40,14 @@ RADIO_WRAP_US = 1 << 32
 _LENGTH_BYTES = 2
 _RECORD_HEADER_BYTES = HEADER.itemsize - _LENGTH_BYTES
 _MAX_RECORD_BYTES = 20_480  # the driver's own buffer
+_SEARCH_BYTES = 1 << 14
 _MAX_CHAINS = 3
 _NO_RSSI = -128
 _MCS_0 = 0x80
 
 
 def find_entries(data: Bytes, byte_order: ByteOrder) -> Ints:
-    """Where each whole entry starts. One whose three lengths disagree is damaged, and the search slides past it."""
+    """Where each whole entry starts. One whose three lengths disagree is damaged, and the search goes on past it."""
     read_lengths = struct.Struct(f"{byte_order}H8xH13xH").unpack_from
     view, size, header_bytes = data.data, len(data), HEADER.itemsize
     starts, position = [], 0
@@ -57,8 +58,15 @@ def find_entries(data: Bytes, byte_order: ByteOrder) -> Ints:
             starts.append(position)
             position = end
         else:
-            position += 1
+            position += 1 + _bytes_to_next_candidate(data[position + 1 :][:_SEARCH_BYTES], byte_order)
     return np.array(starts, np.int64)
+
+
+def _bytes_to_next_candidate(data: Bytes, byte_order: ByteOrder) -> int:
+    offsets = max(0, len(data) - HEADER.itemsize + 1)
+    headers = np.ndarray(offsets, HEADER.newbyteorder(byte_order), data, strides=1)
+    agrees = headers["length"] == headers["csi_bytes"] + headers["payload_bytes"] + _RECORD_HEADER_BYTES
+    return int(agrees.argmax()) if agrees.any() else offsets
 
 
 @dataclass(frozen=True)
