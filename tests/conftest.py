@@ -1,0 +1,76 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from adapose.model import Model
+from adapose.session import Session
+from adapose.simulator.room import random_room
+from adapose.simulator.sessions import simulate_room
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("ADAPOSE_FORBID_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"ADAPOSE_FORBID_SKIPS is set, but: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_users_settings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Real captures, video and motion. Their licences keep them out of the repository."""
+    if not DATA.is_dir():
+        pytest.skip(f"the folder of real test data is absent: {DATA}")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def mediapipe():
+    return pytest.importorskip(
+        "mediapipe", reason="MediaPipe needs Python 3.11 or 3.12, and libGL", exc_type=ImportError
+    )
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """A short labelled session. Do not change it."""
+    (path,) = simulate_room(random_room(5), tmp_path_factory.mktemp("simulated"), seconds=12)
+    return Session(path)
+
+
+@pytest.fixture(scope="session")
+def model(simulated, tmp_path_factory) -> Model:
+    """Trained just enough that its poses depend on its input. Do not change it."""
+    from adapose.trainer.training import train
+
+    return train([simulated.path], tmp_path_factory.mktemp("model"), updates=60)
+
+
+@pytest.fixture
+def page():
+    """A page in headless Chromium. An error in its scripts fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not chromium:
+        pytest.skip("Chromium is not on the PATH")
+    errors = []
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        page = browser.new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+    assert not errors

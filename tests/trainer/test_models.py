@@ -1,0 +1,139 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from adapose.collector.exporting import export_session
+from adapose.collector.importing import import_session
+from adapose.errors import AdaposeError
+from adapose.frontend import FrontEnd
+from adapose.model import Predictor
+from adapose.trainer.adaptation import adapt
+from adapose.trainer.checkpoint import load_model
+from adapose.trainer.evaluation import evaluate
+from adapose.trainer.prediction import predict
+from adapose.trainer.training import train
+from support.samples import joined
+
+
+@pytest.fixture
+def variant(simulated):
+    """Makes the simulated session again with some arrays changed or, given None, left out."""
+    export_session(simulated.path, "original.npz")
+    original = dict(np.load("original.npz"))
+
+    def make(name, **changes):
+        changed = {key: change and change(original[key]) for key, change in changes.items()}
+        np.savez(f"{name}.npz", **{key: value for key, value in (original | changed).items() if value is not None})
+        return import_session(f"{name}.npz", name).path
+
+    return make
+
+
+def test_the_exported_graph_agrees_with_torch(model, simulated):
+    packets = joined(simulated.packets())
+    features = FrontEnd(model.card.front_end).push(packets).features
+    with torch.no_grad():
+        expected, _ = load_model(model)[0].eval()(torch.from_numpy(features))
+    np.testing.assert_allclose(Predictor(model).push(packets).keypoints, expected, atol=0.01)
+
+
+def test_poses_are_causal_and_do_not_depend_on_batching(model, simulated):
+    packets = joined(simulated.packets())
+    packets = packets[(packets.time_ns < 3e9) | (packets.time_ns > 3.5e9)]
+    whole, predictor = Predictor(model).push(packets), Predictor(model)
+    pieces = [predictor.push(packets[first : first + 3]) for first in range(0, 1800, 3)]
+    keypoints = np.concatenate([piece.keypoints for piece in pieces])
+    assert len(keypoints) > 180
+    assert keypoints.std(axis=0).mean() > 1
+    np.testing.assert_allclose(keypoints, whole.keypoints[: len(keypoints)], atol=0.01)
+
+
+def test_a_seed_repeats_a_model(simulated):
+    for name, seed in ("a", 1), ("b", 1), ("c", 2):
+        train([simulated.path], name, seed=seed, updates=5)
+    a, b, c = (Path(name, "weights.safetensors").read_bytes() for name in "abc")
+    assert a == b != c
+
+
+def test_predict_writes_one_row_a_frame_in_each_format(model, simulated):
+    prediction = predict(model.path, simulated.path)
+    for suffix in "npz", "csv", "json":
+        prediction.write(f"poses.{suffix}")
+    arrays, document = np.load("poses.npz"), json.loads(Path("poses.json").read_text())
+    rows = list(csv.DictReader(Path("poses.csv").read_text().splitlines()))
+    np.testing.assert_array_equal(arrays["frame_time"], simulated.frame_time_ns / 1e9)
+    assert len(rows) == len(document["keypoints"]) == len(simulated.frame_time_ns)
+    assert np.isnan(arrays["keypoints"][0]).all()
+    assert document["keypoints"][0] is None
+    np.testing.assert_allclose(document["keypoints"][50], arrays["keypoints"][50], atol=0.01)
+    assert float(rows[50]["left_wrist_y"]) == pytest.approx(arrays["keypoints"][50, 9, 1], abs=0.01)
+    assert arrays["source"] == document["source"] == rows[0]["source"] == "simulated"
+
+
+def test_without_frames_poses_come_at_the_models_rate(model, variant):
+    assert set(np.diff(predict(model.path, variant("bare", frame_time=None, keypoints=None)).time_ns)) == {32_000_000}
+
+
+def test_evaluate_names_sessions_that_training_saw(model, simulated, variant):
+    result = evaluate(model.path, [simulated.path, variant("copy")])
+    assert result.seen_in_training == [str(simulated.path)]
+    assert result.simulated
+
+
+def test_another_resolution_scores_the_same(model, simulated, variant):
+    doubled = variant("doubled", keypoints=lambda points: points * 2, image_size=lambda size: size * 2)
+    original, large = evaluate(model.path, [simulated.path]), evaluate(model.path, [doubled])
+    assert large.model.mean_error == pytest.approx(original.model.mean_error, rel=1e-3)
+    with pytest.raises(AdaposeError, match="different cameras"):
+        train([simulated.path, doubled], "mixed")
+
+
+def test_amplitudes_without_rssi_train_and_the_model_takes_full_csi_too(model, simulated, variant):
+    plain = variant("plain", csi=abs, rssi=None)
+    train([plain], "amplitudes", updates=20)
+    np.testing.assert_allclose(
+        predict("amplitudes", simulated.path).keypoints, predict("amplitudes", plain).keypoints, atol=0.01
+    )
+    with pytest.raises(AdaposeError, match="needs phase"):
+        predict(model.path, plain)
+
+
+def test_adapting_draws_in_the_new_cameras_pixels(model, variant):
+    moved = variant("moved", keypoints=lambda points: points * 3 + 200, image_size=lambda size: size * 4)
+    adapted = adapt(model.path, [moved], "adapted", updates=10)
+    assert adapted.card.image_size == (2560, 1920)
+    assert [run.command for run in adapted.card.history] == ["train", "adapt"]
+    assert evaluate("adapted", [moved]).model.pck[50] > 80
+
+
+def test_the_consistency_loss_changes_what_is_learned(model, simulated):
+    for method in "adapose", "finetune":
+        adapt(model.path, [simulated.path], method, method=method, updates=3)
+    assert Path("adapose/weights.safetensors").read_bytes() != Path("finetune/weights.safetensors").read_bytes()
+
+
+def test_unlabelled_sessions_adapt_with_a_warning_but_do_not_train(model, variant, caplog):
+    unlabelled = variant("unlabelled", keypoints=None)
+    assert adapt(model.path, [unlabelled], "adapted", updates=3).card.history[-1].labelled_steps == 0
+    assert "no labelled poses" in caplog.text
+    with pytest.raises(AdaposeError, match="adapose label"):
+        train([unlabelled], "trained")
+
+
+def test_a_session_of_another_shape_is_named(model, variant):
+    with pytest.raises(AdaposeError, match="narrow has 3x1x56 CSI"):
+        adapt(model.path, [variant("narrow", csi=lambda csi: csi[..., :56])], "adapted")
+    assert not Path("adapted").exists()
+
+
+@pytest.mark.parametrize("file", ["model.json", "model.onnx", "weights.safetensors", "source-sample.safetensors"])
+def test_a_cut_model_file_is_named(model, simulated, file):
+    cut = Path(shutil.copytree(model.path, "copy"), file)
+    cut.write_bytes(cut.read_bytes()[:300])
+    with pytest.raises(AdaposeError, match=f"{file} is .*damaged"):
+        predict("copy", simulated.path) if file == "model.onnx" else adapt("copy", [simulated.path], "adapted")
