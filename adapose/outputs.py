@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,16 +24,22 @@ def new_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
 
 
 @contextmanager
-def new_folder(path: Path, *, replaces: str | None = None, hint: str = "Choose another name.") -> Iterator[Path]:
+def new_folder(path: Path, *, replaces: Collection[str] = (), hint: str = "Choose another name.") -> Iterator[Path]:
     """Yield a scratch folder that becomes `path` if the block succeeds.
 
     The folder describes people, so only its owner can read it and git ignores it. An existing folder is replaced only
-    if it is empty or holds a file named `replaces`: a mistyped path must not cost anyone their documents.
+    if it holds nothing but files named in `replaces`: a mistyped path must not cost anyone their recordings.
     """
     target = path.resolve()
-    replaceable = replaces is not None and (target / replaces).is_file()
-    if target.exists() and not replaceable and (target.is_file() or any(target.iterdir())):
-        raise AdaposeError(f"{path} already exists. {hint}")
+
+    def check_target() -> None:
+        if target.is_file():
+            raise AdaposeError(f"{path} already exists, as a file. Choose another name.")
+        ours = {*replaces, ".gitignore"} if replaces else set()
+        if others := sorted({entry.name for entry in target.glob("*")} - ours):
+            raise AdaposeError(f"{path} already exists, and holds {others[-1]}. {hint}")
+
+    check_target()
     with _scratch_beside(target) as scratch:
         draft = scratch / "new"
         draft.mkdir(mode=0o700)
@@ -41,10 +47,9 @@ def new_folder(path: Path, *, replaces: str | None = None, hint: str = "Choose a
         yield draft
         for file in filter(Path.is_file, draft.iterdir()):
             _sync(file)
-        if replaceable:
+        check_target()  # the work may have taken hours
+        if target.exists():
             target.rename(scratch / "old")
-        elif target.exists():
-            target.rmdir()
         draft.rename(target)
 
 

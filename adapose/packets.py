@@ -52,3 +52,9 @@ class Packets:
 
     def shifted(self, delta_ns: int) -> Self:
         return replace(self, time_ns=self.time_ns + delta_ns)
+
+
+def typical_rate_hz(time_ns: Ints) -> float:
+    """Packets a second. The longest hundredth of the intervals are pauses, and say nothing of the rate."""
+    intervals_ns = np.sort(np.diff(time_ns).clip(0))
+    return float(1e9 / max(intervals_ns[: max(1, len(intervals_ns) * 99 // 100)].mean(), 1))

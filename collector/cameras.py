@@ -19,6 +19,8 @@ def open_camera(camera: str) -> Pictures:
     """`camera` is an index, a stream URL or a video file. Failure raises AdaposeError; the pictures never end."""
     if camera.isdecimal():
         return _device(int(camera))
+    if "://" not in camera and "@" in camera and not Path(camera).exists():
+        raise AdaposeError("--camera is no file. If it is a stream, start it with rtsp:// or http://.")
     return _stream(camera) if "://" in camera else _file(Path(camera))
 
 
@@ -29,7 +31,9 @@ def describe_camera(camera: str) -> str:
     if "://" not in camera:
         return f"file {Path(camera).name}"
     scheme, _, rest = camera.partition("://")
-    return f"{scheme}://{re.split(r'[/?#]', rest.rpartition('@')[2])[0]}"
+    authority, *path = re.split(r"[/?#]", rest)
+    # With an @ further on, there is no telling which side of it is the password.
+    return f"{scheme}://" + ("..." if "@" in "".join(path) else authority.rpartition("@")[2])
 
 
 def _device(index: int) -> Pictures:

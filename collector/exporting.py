@@ -6,7 +6,7 @@ from adapose.collector.atheros_log import export_log
 from adapose.collector.npz_export import export_npz
 from adapose.errors import choose
 from adapose.outputs import new_file
-from adapose.session import Session
+from adapose.session import find_session
 
 EXPORTERS = {".npz": export_npz, ".dat": export_log}
 
@@ -14,6 +14,6 @@ EXPORTERS = {".npz": export_npz, ".dat": export_log}
 def export_session(session: Path | str, out: Path | str, *, overwrite: bool = False) -> None:
     """Write the exchange .npz, or an Atheros log if `out` ends in .dat."""
     write = choose("output format", Path(out).suffix.lower(), EXPORTERS)
-    opened = Session(session)
+    opened = find_session(session)
     with new_file(Path(out), overwrite=overwrite) as draft:
         write(opened, draft)

@@ -12,7 +12,7 @@ from adapose.session import FrameState, Session
 
 
 def export_npz(session: Session, out: Path) -> None:
-    arrays: dict[str, Array] = {"source": np.array(session.info.source)}
+    arrays: dict[str, Array] = {"source": np.array(session.source)}
     if len(session.frame_time_ns):
         arrays["frame_time"] = session.frame_time_ns / 1e9
     if session.info.image_size:

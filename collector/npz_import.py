@@ -12,7 +12,7 @@ from numpy.lib.npyio import NpzFile
 from adapose.arrays import Array, Ints, all_known, any_known
 from adapose.errors import AdaposeError
 from adapose.npz import open_npz
-from adapose.packets import Packets
+from adapose.packets import Packets, typical_rate_hz
 from adapose.progress import progress
 from adapose.session import ImageSize, Labels, LabelsInfo, SessionInfo, SessionWriter, new_session
 from adapose.session.info import LABELS_FILE
@@ -89,16 +89,15 @@ def _times(file: NpzFile, key: str, *, may_repeat: bool) -> Ints:
 def _packet_times(file: NpzFile) -> Ints:
     time_ns = _times(file, "csi_time", may_repeat=True)
     if len(time_ns) > 1:
-        # The longest intervals are pauses in the recording, and say nothing of its rate.
-        intervals_ns = np.sort(np.diff(time_ns))
-        rate_hz = 1e9 / max(intervals_ns[: math.ceil(0.99 * len(intervals_ns))].mean(), 1)
+        rate_hz = typical_rate_hz(time_ns)
         if not MIN_PACKET_RATE_HZ <= rate_hz <= MAX_PACKET_RATE_HZ:
             raise _ContentError(f"`csi_time` gives {rate_hz:.3g} packets a second. It must be seconds, in float64.")
     return time_ns
 
 
 def _check_one_clock(packet_ns: Ints, frame_ns: Ints) -> None:
-    if frame_ns[-1] < packet_ns[0] or packet_ns[-1] < frame_ns[0]:
+    # Frame numbers and milliseconds also start near zero, so a little overlap proves nothing.
+    if ((frame_ns > packet_ns[0] - 10**8) & (frame_ns < packet_ns[-1] + 10**8)).mean() < 0.2:
         spans = [f"{time_ns[0] / 1e9:.1f} to {time_ns[-1] / 1e9:.1f}" for time_ns in (packet_ns, frame_ns)]
         raise _ContentError(f"`csi_time` runs {spans[0]} and `frame_time` {spans[1]}. Give seconds on one clock.")
 
@@ -113,19 +112,34 @@ def _image_size(file: NpzFile) -> ImageSize:
 def _labels(file: NpzFile, name: str, frame_ns: Ints, size: ImageSize) -> Labels:
     frames = len(frame_ns)
     keypoints = _array(file, "keypoints", (frames, JOINT_COUNT, 2), f"[{frames} frames, 17, 2]").astype(np.float32)
-    keypoints[~np.isfinite(keypoints).all(axis=-1)] = np.nan
-    is_labelled = any_known(keypoints)
-    if is_labelled.any() and np.nanpercentile(abs(keypoints), 99) <= 2 < min(size):
-        raise _ContentError("`keypoints` look like shares of the picture. Multiply them by `image_size`.")
     scores = np.ones((frames, JOINT_COUNT))
     if "scores" in file:
         scores = np.nan_to_num(_array(file, "scores", scores.shape, f"[{frames} frames, 17]"))
+    keypoints[~np.isfinite(keypoints).all(axis=-1)] = np.nan
+    # This is how COCO and OpenPose write a joint that was not found.
+    is_missing = (keypoints == 0).all(axis=-1) | ((scores <= 0) & np.isfinite(keypoints[..., 0]))
+    if is_missing.any():
+        log.warning("Took %d joints at (0, 0) or with a score of 0 as unlabelled.", is_missing.sum())
+        keypoints[is_missing] = np.nan
+    is_labelled = any_known(keypoints)
+    if is_labelled.any():
+        _check_in_picture(keypoints[np.isfinite(keypoints[..., 0])], size)
 
     labels = Labels.unknown(LabelsInfo(made_by=f"file {name}"), frame_ns)
     labels.set_person(is_labelled, keypoints[is_labelled], scores[is_labelled])
     if "present" in file:
         labels.set_empty(_array(file, "present", (frames,), f"[{frames} frames]") == 0)
     return labels
+
+
+def _check_in_picture(points: Array, size: ImageSize) -> None:
+    if np.percentile(abs(points), 99) <= 2 < min(size):
+        raise _ContentError("`keypoints` look like shares of the picture. Multiply them by `image_size`.")
+    outside, outside_if_swapped = ((points > limits).any(axis=1).mean() for limits in (size, size[::-1]))
+    if outside > 0.1 and not outside_if_swapped:
+        raise _ContentError(
+            f"`keypoints` fit {ImageSize(*size[::-1])} but not {size}. Give width then height, x then y."
+        )
 
 
 def _write_packets(file: NpzFile, time_ns: Ints, writer: SessionWriter) -> None:
@@ -136,6 +150,10 @@ def _write_packets(file: NpzFile, time_ns: Ints, writer: SessionWriter) -> None:
                 rssi_db = _rssi(file, len(time_ns), csi.shape[1])
             rows = slice(first, first + len(csi))
             is_finite = all_known(csi)
+            if not np.iscomplexobj(csi) and (csi[is_finite] < 0).any():
+                raise _ContentError(
+                    "`csi` is real and has negative values. Give amplitudes, not decibels, or complex CSI."
+                )
             if is_finite.any():
                 writer.add_packets(Packets(time_ns[rows], csi, rssi_db[rows])[is_finite])
             writer.sync(int(time_ns[rows][-1]))

@@ -46,7 +46,7 @@ def record(
         with new_folder(out) as draft:
             capture = stack.enter_context(Capture(camera, host_clock_ns)) if camera else None
             link = stack.enter_context(LinkClient(router, host_clock_ns=host_clock_ns))
-            status, first_events = _wait_for_csi(link, router, capture)
+            status, first_events = _wait_for_csi(link, router, capture, stop)
             SessionInfo(
                 source=status.source,
                 origin=f"router {router}",
@@ -69,10 +69,14 @@ def record(
     return Session(out)
 
 
-def _wait_for_csi(link: LinkClient, router: RouterAddress, capture: Capture | None) -> tuple[Status, list[Event]]:
+def _wait_for_csi(
+    link: LinkClient, router: RouterAddress, capture: Capture | None, stop: threading.Event
+) -> tuple[Status, list[Event]]:
     events: list[Event] = []
     status, has_csi, deadline_s = None, False, time.monotonic() + START_TIMEOUT_S
     while time.monotonic() < deadline_s:
+        if stop.is_set():
+            raise AdaposeError("Stopped before the first packet, so no session was made.")
         if capture:
             list(capture.take())  # pictures from before the first packet pair with nothing
         for event in link.receive():
@@ -104,7 +108,14 @@ class _Recorder:
                 case Status():
                     self._writer.tick.status = event
                 case Lost():
-                    self._note(Gap(time_ns=now_ns, stream="csi", cause=f"{event.records} records were lost."))
+                    self._note(
+                        Gap(
+                            time_ns=now_ns,
+                            stream="csi",
+                            cause=f"{event.records} records were lost after the router.",
+                            lost_records=event.records,
+                        )
+                    )
         if self._last_batch_ns is not None and now_ns - self._last_batch_ns > _SILENCE_NS:
             self._note(Gap(time_ns=self._last_batch_ns, stream="csi", cause="The router stopped sending."))
             self._last_batch_ns = None

@@ -20,7 +20,7 @@ def label(sessions: Iterable[Path | str], *, backend: str = "mediapipe", overwri
     filmed = [session for session in found if session.video_path.exists()]
     if not filmed:
         raise AdaposeError(f"There is no video to label in {found[0].path}. Record with --camera.")
-    backend_type = load_backend(backend)
+    backend_type, unreadable = load_backend(backend), []
     for session in found:
         if session not in filmed:
             log.warning("%s has no video, and was left as it is.", session.path)
@@ -28,7 +28,13 @@ def label(sessions: Iterable[Path | str], *, backend: str = "mediapipe", overwri
             log.warning("%s is labelled already. Pass --overwrite to label it again.", session.path)
         else:
             with closing(backend_type()) as model:
-                _label_frames(session, model).write(session.labels_path)
+                labels = _label_frames(session, model)
+            if labels.state.any():
+                labels.write(session.labels_path)
+            else:
+                unreadable.append(str(session.video_path))
+    if unreadable:
+        raise AdaposeError(f"There is no picture in {', '.join(unreadable)}. Record again; the rest is labelled.")
     return filmed
 
 
@@ -41,6 +47,4 @@ def _label_frames(session: Session, model: Backend) -> Labels:
             else:
                 labels.set_empty(frame)
             advance(1)
-    if not labels.state.any():
-        raise AdaposeError(f"No picture could be read from {session.video_path}. Restore it from a copy.")
     return labels

@@ -4,6 +4,7 @@ import secrets
 import socket
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import uvicorn
@@ -32,7 +33,7 @@ def serve(
     opened = Model(model)
     spec = opened.card.front_end
     if isinstance(source, Session):
-        spec.check(str(source.path), source.shape)
+        spec.check(str(source.path), source.shape, all(packets.has_phase for packets in islice(source.packets(), 1)))
         tracker = Tracker(opened, partial(from_session, source))
     else:
         tracker = Tracker(opened, partial(from_router, source, spec))

@@ -3,21 +3,24 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel, Field
 
+from adapose.arrays import Ints
 from adapose.errors import AdaposeError
 from adapose.model import Model, Predictor
-from adapose.packets import Source
+from adapose.packets import Packets, Source, typical_rate_hz
 from adapose.server.sources import Arrivals
 from adapose.skeleton import as_points
 
 STALE_AFTER_S = 0.5
 _REPEAT_STATE_S = 0.25
 _RETRY_S = 1.0
+_PACKETS_PER_RATE = 300
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +42,9 @@ class Tracker:
 
     def __init__(self, model: Model, open_source: Callable[[], Arrivals]) -> None:
         self._predictor, self._open_source = Predictor(model), open_source
-        self._patience_s = max(STALE_AFTER_S, model.card.front_end.max_gap_ms / 1000)
+        self._spec = model.card.front_end
+        self._patience_s = max(STALE_AFTER_S, self._spec.max_gap_ns / 1e9)
+        self._recent_ns: Ints = np.empty(0, np.int64)
         self._source: Source | None = None
         self._time_s, self._problem = 0.0, ""
 
@@ -62,15 +67,24 @@ class Tracker:
                 return
             now_s, self._source = time.monotonic(), source or self._source
             for packets in filter(len, pieces):
-                packets_at_s, self._problem, self._time_s = now_s, "", int(packets.time_ns[-1]) / 1e9
-                poses = self._predictor.push(packets)
-                for time_ns, pose in zip(poses.time_ns.tolist(), poses.keypoints, strict=True):
-                    points, pose_at_s = as_points(pose), now_s
-                    state: Literal["tracking", "empty"] = "tracking" if points else "empty"
-                    publish(PoseMessage(time=time_ns / 1e9, source=self._source, state=state, keypoints=points))
+                packets_at_s = now_s
+                for message in self._estimate(packets):
+                    pose_at_s = now_s
+                    publish(message)
             if now_s - pose_at_s > self._patience_s and now_s - repeated_at_s > _REPEAT_STATE_S:
-                repeated_at_s = now_s
-                publish(self._without_pose("stale" if now_s - packets_at_s > self._patience_s / 2 else "warming"))
+                repeated_at_s, is_flowing = now_s, now_s - packets_at_s < self._patience_s / 2
+                publish(self._without_pose("warming" if is_flowing and not self._problem else "stale"))
+
+    def _estimate(self, packets: Packets) -> Iterator[PoseMessage]:
+        poses, self._time_s = self._predictor.push(packets), int(packets.time_ns[-1]) / 1e9
+        self._recent_ns = np.concatenate([self._recent_ns, packets.time_ns])[-_PACKETS_PER_RATE:]
+        if len(poses.time_ns):
+            self._problem = self._spec.rate_problem("The stream", typical_rate_hz(self._recent_ns)) or ""
+        for time_ns, pose in zip(poses.time_ns.tolist(), poses.keypoints, strict=True) if not self._problem else ():
+            points = as_points(pose)
+            yield PoseMessage(
+                time=time_ns / 1e9, source=self._source, state="tracking" if points else "empty", keypoints=points
+            )
 
     def _without_pose(self, state: Literal["warming", "stale"]) -> PoseMessage:
         return PoseMessage(time=self._time_s, source=self._source, state=state, problem=self._problem or None)

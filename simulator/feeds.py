@@ -7,7 +7,7 @@ from typing import NamedTuple
 from adapose.atheros import Records, open_log
 from adapose.packets import Source
 from adapose.playback import looped
-from adapose.session import Session
+from adapose.session import find_session
 from adapose.simulator.simulation import Simulation
 
 
@@ -24,7 +24,7 @@ def simulated_feed(simulation: Simulation) -> Feed:
 def replayed_feed(path: Path | str) -> Feed:
     """An Atheros log or a session, looped with continuing times."""
     if Path(path).is_dir():
-        session = Session(path)
+        session = find_session(path)
         return Feed(looped(session.records), session.replay_source)
     records = open_log(path).timed_records()
     return Feed(looped(lambda: [records]), "replay")

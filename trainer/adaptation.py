@@ -20,7 +20,7 @@ from adapose.trainer.metrics import mean_pose
 from adapose.trainer.networks import Estimate
 from adapose.trainer.optimise import optimise
 from adapose.trainer.scaling import InputScaling, View, standardise
-from adapose.trainer.series import Series, load_series, packet_rate_hz, shared_image_size
+from adapose.trainer.series import Series, load_series, shared_image_size, slowest_rate_hz
 from adapose.trainer.training import sessions_used
 
 CLIPS_PER_BATCH = 12
@@ -47,7 +47,8 @@ def adapt(
     image_size = shared_image_size(found)
     with new_model_folder(Path(out), overwrite) as folder:
         trained, source = load_model(opened)
-        series = Series.join(load_series(found, card.front_end))
+        spec = card.front_end.model_copy(update={"packet_rate_hz": slowest_rate_hz(found)})
+        series = Series.join(load_series(found, spec))
         inputs = InputScaling.fit(series)
         inputs = replace(inputs, gain=inputs.gain * (trained.inputs.gain > 0))
         view = trained.view
@@ -83,7 +84,7 @@ def adapt(
             sessions=sessions_used(found),
             labelled_steps=int(series.has_pose.sum()),
         )
-        changes = {"history": [*card.history, this_run], "packet_rate_hz": round(packet_rate_hz(found[0]), 1)}
+        changes = {"history": [*card.history, this_run], "front_end": spec}
         save_model(folder, card.model_copy(update=changes), PoseModel(network, inputs, view), source)
     return Model(out)
 

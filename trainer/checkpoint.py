@@ -39,8 +39,9 @@ class PoseModel(nn.Module):
 
 
 def new_model_folder(out: Path, overwrite: bool) -> AbstractContextManager[Path]:
-    hint = "Choose another name. --overwrite replaces a model, and nothing else."
-    return new_folder(out, replaces=CARD_FILE if overwrite else None, hint=hint)
+    hint = "Choose another name. --overwrite replaces a folder that holds a model and nothing else."
+    files = CARD_FILE, GRAPH_FILE, WEIGHTS_FILE, SOURCE_SAMPLE_FILE
+    return new_folder(out, replaces=files if overwrite else (), hint=hint)
 
 
 def save_model(folder: Path, card: ModelCard, model: PoseModel, source_sample: Series) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from adapose.arrays import Floats, Ints
-from adapose.errors import choose
+from adapose.errors import AdaposeError, choose
 from adapose.model import Model, Poses, Predictor
 from adapose.outputs import new_file
 from adapose.progress import progress
-from adapose.session import ImageSize, Session
+from adapose.session import ImageSize, Session, find_session
 from adapose.skeleton import JOINT_NAMES, as_points
 from adapose.trainer.resampling import resample
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,11 @@ class Prediction:
 
 def predict(model: Path | str, session: Path | str) -> Prediction:
     """One pose for each frame of the session, or for each 32 ms step if it has no frames."""
-    opened = Session(session)
+    trained, opened = Model(model), find_session(session)
+    if problem := trained.card.front_end.rate_problem(str(opened.path), opened.packet_rate_hz):
+        raise AdaposeError(problem)
     with progress(f"Predicting {opened.path}", opened.packet_count) as advance:
-        return predict_session(Model(model), opened, advance)
+        return predict_session(trained, opened, advance)
 
 
 def predict_session(model: Model, session: Session, advance: Callable[[float], None]) -> Prediction:
@@ -51,7 +56,14 @@ def predict_session(model: Model, session: Session, advance: Callable[[float], N
     if len(session.frame_time_ns):
         time_ns, keypoints = session.frame_time_ns, resample(time_ns, keypoints, session.frame_time_ns)
     size = session.info.image_size or model.card.image_size
-    source = "simulated" if model.card.is_simulated else session.info.source
+    if abs(size.width / size.height * model.card.image_size.height / model.card.image_size.width - 1) > 0.02:
+        log.warning(
+            "%s is %s and the model %s, so its poses are stretched. Adapt it to this camera.",
+            session.path,
+            size,
+            model.card.image_size,
+        )
+    source = "simulated" if model.card.is_simulated else session.source
     return Prediction(time_ns, model.card.in_pixels_of(size, keypoints), size, source)
 
 

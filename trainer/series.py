@@ -1,8 +1,8 @@
 """Sessions as arrays on the 32 ms grid: what a network learns from."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -10,11 +10,12 @@ import numpy as np
 from adapose.arrays import Array, Bools, Floats, any_known
 from adapose.errors import AdaposeError
 from adapose.frontend import FrontEnd, FrontEndSpec, Steps
+from adapose.frontend.stream import MIN_RATE_SHARE
 from adapose.progress import progress
 from adapose.session import FrameState, ImageSize, Labels, LabelsInfo, Session
 from adapose.trainer.resampling import resample
 
-_MIN_MAX_GAP_MS = 128
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -54,22 +55,26 @@ class Series:
         return replace(self, keypoints=keypoints, presence=presence)
 
 
-def packet_rate_hz(session: Session) -> float:
-    """Over the first pieces of a session."""
-    intervals_ns = np.concatenate([[], *(np.diff(packets.time_ns) for packets in islice(session.packets(), 20))])
-    if not intervals_ns.any():
-        raise AdaposeError(f"{session.path} has too few packets to learn from. Record for longer.")
-    return float(1e9 / intervals_ns.mean())
+def slowest_rate_hz(sessions: Sequence[Session]) -> float:
+    """The front end thins the others to it."""
+    slowest = min(sessions, key=lambda session: session.packet_rate_hz)
+    if slowest.packet_rate_hz < MIN_RATE_SHARE * max(session.packet_rate_hz for session in sessions):
+        log.warning(
+            "%s has only %.0f packets a second. The other sessions are thinned to that.",
+            slowest.path,
+            slowest.packet_rate_hz,
+        )
+    return round(slowest.packet_rate_hz, 1)
 
 
 def front_end_for(sessions: Sequence[Session], features: str, context_steps: int) -> FrontEndSpec:
     """The front end that suits all of these sessions."""
-    slowest_hz = min(map(packet_rate_hz, sessions))
+    rate_hz = slowest_rate_hz(sessions)
     return FrontEndSpec(
         features=features,
         shape=sessions[0].shape,
         uses_phase=all(next(session.packets()).has_phase for session in sessions),
-        max_gap_ms=max(_MIN_MAX_GAP_MS, round(4000 / slowest_hz)),
+        packet_rate_hz=rate_hz,
         context_steps=context_steps,
     )
 
@@ -103,8 +108,7 @@ def load_series(sessions: Sequence[Session], spec: FrontEndSpec) -> list[Series]
 def _with_labels(steps: Steps, session: Session) -> Series:
     labels = session.labels() or Labels.unknown(LabelsInfo(made_by=""), session.frame_time_ns)
     presence = np.select([labels.state == FrameState.PERSON, labels.state == FrameState.EMPTY], [1.0, 0.0], np.nan)
-    targets = (
-        resample(labels.time_ns, values, steps.time_ns) for values in (labels.keypoints, labels.scores, presence)
-    )
+    scores = np.where(np.isfinite(labels.keypoints[..., 0]), labels.scores, np.nan)
+    targets = (resample(labels.time_ns, values, steps.time_ns) for values in (labels.keypoints, scores, presence))
     series = Series(steps.features, *targets)
     return series.labelled_only_at(series.is_measured)

@@ -19,7 +19,7 @@ from adapose.trainer.metrics import compare, mean_pose
 from adapose.trainer.networks import NETWORKS
 from adapose.trainer.optimise import optimise
 from adapose.trainer.scaling import InputScaling, View, standardise
-from adapose.trainer.series import Series, front_end_for, load_series, packet_rate_hz, shared_image_size
+from adapose.trainer.series import Series, front_end_for, load_series, shared_image_size
 
 CLIPS_PER_BATCH = 24
 LEARNING_RATE = 4e-3
@@ -37,7 +37,7 @@ def train(
     updates: int | None = None,
     overwrite: bool = False,
 ) -> Model:
-    """Train on all but the last tenth of each session, and score on that.
+    """Train on all but the last tenth of each session's labels, and score on that.
 
     By default the number of `updates` grows with the amount of data.
     """
@@ -83,7 +83,6 @@ def train(
         card = ModelCard(
             network=network,
             front_end=spec,
-            packet_rate_hz=round(packet_rate_hz(found[0]), 1),
             image_size=image_size,
             mean_pose=constant_pose,
             history=[run],
@@ -94,18 +93,20 @@ def train(
 
 def sessions_used(sessions: Sequence[Session]) -> list[SessionUsed]:
     return [
-        SessionUsed(id=session.info.id, name=session.path.resolve().name, is_simulated=session.is_simulated)
+        SessionUsed(
+            fingerprint=session.fingerprint, name=session.path.resolve().name, is_simulated=session.is_simulated
+        )
         for session in sessions
     ]
 
 
 def _split(series: Series, gap_steps: int) -> tuple[Bools, Bools]:
     """Which steps are for training, and which are held back. The gap keeps their contexts from overlapping."""
-    steps_left = np.arange(len(series))[::-1]
-    held_back_steps = int(len(series) * HELD_BACK_SHARE)
-    if held_back_steps < _MIN_HELD_BACK_STEPS:
-        return steps_left >= 0, steps_left < 0
-    return steps_left >= held_back_steps + gap_steps, steps_left < held_back_steps
+    steps, labelled = np.arange(len(series)), np.flatnonzero(series.has_pose)
+    held_back_count = int(len(labelled) * HELD_BACK_SHARE)
+    if held_back_count < _MIN_HELD_BACK_STEPS:
+        return steps >= 0, steps < 0
+    return steps < labelled[-held_back_count] - gap_steps, steps >= labelled[-held_back_count]
 
 
 def _score(model: PoseModel, series: Series, constant_pose: list[tuple[float, float]]) -> Comparison | None:

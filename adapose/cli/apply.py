@@ -18,6 +18,8 @@ def evaluate(model: Path, /, *sessions: Path, json: bool = False) -> None:
         print(result.model_dump_json(indent=2))
         return
     print_comparison(f"On {result.model.frames} labelled frames", result, simulated=result.simulated)
+    if result.ghost_share is not None:
+        print(f"It drew somebody in {result.ghost_share:.1%} of the frames where the room was empty.")
     if result.seen_in_training:
         print(f"These scores are too good: the model learned from {', '.join(result.seen_in_training)}.")
 

@@ -2,7 +2,7 @@ import signal
 import threading
 from pathlib import Path
 
-from adapose.cli.options import Seconds
+from adapose.cli.options import TERMINATING_SIGNALS, Seconds
 from adapose.cli.reports import describe_session
 from adapose.collector import recording
 from adapose.collector.exporting import export_session
@@ -25,7 +25,7 @@ def record(*, out: Path, router: str | None = None, camera: str | None = None, s
     if chosen is None:
         raise AdaposeError("No camera is set. Pass --camera 0 for the first webcam, or --camera none for CSI alone.")
     stop = threading.Event()
-    for ending in signal.SIGINT, signal.SIGTERM:
+    for ending in signal.SIGINT, *TERMINATING_SIGNALS:
         signal.signal(ending, lambda *_: stop.set())
     session = recording.record(
         out, address, camera=None if chosen == "none" else str(chosen), seconds=seconds, stop=stop

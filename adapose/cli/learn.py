@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 from adapose.cli.options import Count, Seed
@@ -28,7 +29,7 @@ def train(
     print(f"{out}: trained on {run.labelled_steps} labelled steps")
     if run.held_back:
         print_comparison("On the last tenth of each session", run.held_back, simulated=model.card.is_simulated)
-    print(f"To check it on recordings that it has not seen: adapose evaluate {out} SESSION")
+    _suggest_evaluate(out)
 
 
 def adapt(
@@ -54,4 +55,8 @@ def adapt(
     """
     adapted = adaptation.adapt(model, sessions, out, method=method, seed=seed, updates=updates, overwrite=overwrite)
     print(f"{out}: adapted with {adapted.card.history[-1].labelled_steps} labelled steps")
-    print(f"To check it on recordings that it has not seen: adapose evaluate {out} SESSION")
+    _suggest_evaluate(out)
+
+
+def _suggest_evaluate(model: Path) -> None:
+    print(f"To check it on recordings that it has not seen: adapose evaluate {shlex.quote(str(model))} SESSION")

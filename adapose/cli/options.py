@@ -1,5 +1,6 @@
-"""Option types that several commands share."""
+"""What several commands share."""
 
+import signal
 from typing import Annotated
 
 from cyclopts import Parameter, validators
@@ -9,3 +10,10 @@ Port = Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))]
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 Seconds = Annotated[float, Parameter(validator=validators.Number(gt=0))]
 Share = Annotated[float, Parameter(validator=validators.Number(gte=0, lte=1))]
+
+TERMINATING_SIGNALS = [
+    number
+    for number in signal.Signals
+    if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) != signal.SIG_IGN
+]
+"""Windows has no SIGHUP, and `nohup` asks for it to be ignored."""

@@ -16,9 +16,13 @@ def describe_session(session: Session) -> str:
     parts = [f"{count} packets of {shape}" for shape, count in session.shapes.most_common()]
     parts[1:] = [f"{part} (kept, not used)" for part in parts[1:]]
     parts.append(f"{len(session.frame_time_ns)} frames")
+    if session.lost_before_router is not None:
+        parts.append(
+            f"{session.lost_before_router} lost in the air or kernel, {session.lost_after_router} after the router"
+        )
     if session.gaps:
         parts.append(f"{len(session.gaps)} gaps")
-    return f"{session.path} ({session.info.source}): {', '.join(parts)}"
+    return f"{session.path} ({session.source}): {', '.join(parts)}"
 
 
 def print_scores(title: str, rows: Mapping[str, Scores], *, simulated: bool) -> None:
@@ -38,3 +42,5 @@ def print_comparison(title: str, comparison: Comparison, *, simulated: bool) -> 
     print_scores(title, {"Model": comparison.model} | baselines, simulated=simulated)
     if not comparison.beats_baselines:
         print("The model does NOT clearly beat the baselines: do not trust its poses in this room.")
+    elif (limb_r2 := comparison.model.limb_r2) is not None and limb_r2 <= 0:
+        print("The model finds the person, but its limbs are NO better than a stiff figure's.")

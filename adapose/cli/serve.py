@@ -4,7 +4,7 @@ from adapose.cli.options import Port
 from adapose.errors import AdaposeError
 from adapose.link.address import find_router
 from adapose.server import serving
-from adapose.session import Session
+from adapose.session import find_session
 
 
 def serve(
@@ -27,7 +27,7 @@ def serve(
     """
     if router and replay:
         raise AdaposeError("Give --router or --replay, not both.")
-    source = Session(replay) if replay else find_router(router)
+    source = find_session(replay) if replay else find_router(router)
     serving.serve(model, source, host=host, port=port, on_ready=announce)
 
 

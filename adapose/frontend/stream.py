@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import field_validator
+from pydantic import PositiveFloat, field_validator
 
 from adapose.arrays import Floats, Ints
 from adapose.documents import Frozen
@@ -15,13 +15,15 @@ from adapose.frontend.windower import STEP_NS, Windower
 from adapose.packets import CsiShape, Packets
 
 FEATURE_SETS: dict[str, type[FeatureSet]] = {"motion": MotionFeatures}
+MIN_RATE_SHARE = 0.6
 
 
 class FrontEndSpec(Frozen):
     features: str
     shape: CsiShape
     uses_phase: bool
-    max_gap_ms: int
+    packet_rate_hz: PositiveFloat
+    """The noise in the features depends on it. So a faster stream is thinned, and a much slower one is refused."""
     context_steps: int
     """How many steps the network looks at for one pose, the newest included."""
 
@@ -31,6 +33,18 @@ class FrontEndSpec(Frozen):
         if name not in FEATURE_SETS:
             raise ValueError(f"this adapose has no feature set {name!r}")
         return name
+
+    @property
+    def max_gap_ns(self) -> int:
+        return max(4 * STEP_NS, round(4e9 / self.packet_rate_hz))
+
+    def rate_problem(self, sender: str, rate_hz: float) -> str | None:
+        if rate_hz >= MIN_RATE_SHARE * self.packet_rate_hz:
+            return None
+        return (
+            f"{sender} has under {MIN_RATE_SHARE:.0%} of the {self.packet_rate_hz:.0f} packets a second that this "
+            "model learned from, which spoils its poses. Raise the rate, or adapt it to a recording at this one."
+        )
 
     def feature_set(self) -> FeatureSet:
         return FEATURE_SETS[self.features](self.shape)
@@ -65,18 +79,13 @@ class FrontEnd:
         self._restart(boot_id=None)
 
     def _restart(self, boot_id: int | None) -> None:
-        self._boot_id, self._next_step = boot_id, -np.inf
+        self._boot_id, self._next_step, self._last_slot = boot_id, -np.inf, -np.inf
         window = self._feature_set.window_steps, self._feature_set.bins_per_step
-        self._windower = Windower(*window, max_gap_ns=self._spec.max_gap_ms * 1_000_000)
+        self._windower = Windower(*window, self._spec.max_gap_ns)
 
     def push(self, packets: Packets) -> Steps:
         times, features = [np.empty(0, np.int64)], [np.empty((0, self.feature_count), np.float32)]
-        if len(packets):
-            self._spec.check("The stream", packets.shape, packets.has_phase)
-            if packets.boot_id != self._boot_id:
-                self._restart(packets.boot_id)
-            if not self._spec.uses_phase:
-                packets = replace(packets, csi=np.abs(packets.csi))
+        if len(packets := self._admit(packets)):
             for first_step, windows in self._windower.push(packets.time_ns, self._feature_set.per_packet(packets)):
                 missed = int(min(first_step - self._next_step, self._spec.context_steps - 1))
                 self._next_step = first_step + len(windows)
@@ -84,3 +93,14 @@ class FrontEnd:
                 features.append(np.full((missed, self.feature_count), np.nan, np.float32))
                 features.append(self._feature_set.per_step(windows))
         return Steps(np.concatenate(times), np.concatenate(features))
+
+    def _admit(self, packets: Packets) -> Packets:
+        """The packets as the model learned them: at most one in each interval of its rate, with or without phase."""
+        if not len(packets):
+            return packets
+        self._spec.check("The stream", packets.shape, packets.has_phase)
+        if packets.boot_id != self._boot_id:
+            self._restart(packets.boot_id)
+        slots = packets.time_ns // round(1e9 / self._spec.packet_rate_hz)
+        packets, self._last_slot = packets[np.diff(slots, prepend=self._last_slot) != 0], slots[-1]
+        return packets if self._spec.uses_phase else replace(packets, csi=np.abs(packets.csi))

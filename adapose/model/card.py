@@ -45,7 +45,7 @@ class Comparison(Frozen):
 
 
 class SessionUsed(Frozen):
-    id: str
+    fingerprint: str
     name: str
     is_simulated: bool
 
@@ -64,7 +64,6 @@ class Run(Frozen):
 class ModelCard(Document):
     network: str
     front_end: FrontEndSpec
-    packet_rate_hz: float
     image_size: ImageSize
     mean_pose: list[tuple[float, float]]
     """Of the labels from the camera view that this model draws in: the constant-pose baseline."""

@@ -2,7 +2,7 @@
 
 from adapose.session.info import ImageSize, SessionInfo
 from adapose.session.labels import FrameState, Labels, LabelsInfo
-from adapose.session.reader import Session, find_sessions
+from adapose.session.reader import Session, find_session, find_sessions
 from adapose.session.writer import SessionWriter, new_session
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Session",
     "SessionInfo",
     "SessionWriter",
+    "find_session",
     "find_sessions",
     "new_session",
 ]

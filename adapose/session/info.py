@@ -1,6 +1,5 @@
 """A session's files, and what they say besides packets and pictures."""
 
-import uuid
 from datetime import UTC, datetime
 from enum import IntEnum
 from typing import Literal, NamedTuple
@@ -34,7 +33,6 @@ class ImageSize(NamedTuple):
 
 
 class SessionInfo(Document):
-    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     source: Literal["live", "replay", "simulated", "imported"]
     origin: str
@@ -50,6 +48,8 @@ class Gap(Frozen):
     time_ns: int
     stream: Literal["csi", "camera"]
     cause: str
+    lost_records: int = 0
+    """Captured by the router, and never received."""
 
 
 class Tick(BaseModel):

@@ -1,18 +1,25 @@
 """MCAP files that can be read however they end."""
 
 import logging
+import mmap
 import os
+import re
 import struct
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 
+from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
+from mcap.opcode import Opcode
 from mcap.records import Chunk, Message
-from mcap.stream_reader import StreamReader, breakup_chunk
-from mcap.writer import CompressionType, IndexType, Writer
+from mcap.stream_reader import breakup_chunk
+from mcap.writer import MCAP0_MAGIC, CompressionType, IndexType, Writer
 
-_MAX_RECORD_BYTES = 1 << 28  # so that a damaged length cannot exhaust memory
+# MCAP's own reader follows lengths, so one bad length would lose the rest of the file. Our chunks can be found by their
+# shape instead: with one uncompressed message, the two times are equal, and so are the two sizes.
+_CHUNK_START = re.compile(rb"\x06.{8}(?P<body>.{8})(?P=body)(?P<size>.{4}\0{4}).{4}\0{4}(?P=size)", re.DOTALL)
+_FIRST_CHUNK_WITHIN = 40  # bytes of magic and header
 _DAMAGE = (McapError, ValueError, struct.error, OverflowError)
 
 log = logging.getLogger(__name__)
@@ -44,15 +51,21 @@ class Journal:
 
 
 def read_journal(path: Path) -> Iterator[Message]:
-    """Every whole message. A cut end is what a crash leaves, and is not reported; a failed checksum is."""
-    with path.open("rb") as file, suppress(*_DAMAGE):
-        for record in StreamReader(file, emit_chunks=True, record_size_limit=_MAX_RECORD_BYTES).records:
-            if not isinstance(record, Chunk):
-                continue
+    """Every whole message. Damage costs only what it touches, and is reported; a cut end is what a crash leaves."""
+    if not path.stat().st_size:
+        return
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        position, expected, is_damaged = 0, _FIRST_CHUNK_WITHIN, False
+        while found := _CHUNK_START.search(data, position):
+            end = found.end() + int.from_bytes(found["size"], "little")
             try:
-                contents = breakup_chunk(record, validate_crc=True)
+                contents = breakup_chunk(Chunk.read(ReadDataStream(BytesIO(data[found.start("body") : end]))), True)
             except _DAMAGE:
-                if file.peek(1):
-                    log.warning("Skipped a damaged part of %s.", path)
+                position = found.end()
                 continue
+            is_damaged |= found.start() > expected
+            position = expected = end
             yield from (message for message in contents if isinstance(message, Message))
+        is_finished = data[-len(MCAP0_MAGIC) :] == MCAP0_MAGIC and len(data) > _FIRST_CHUNK_WITHIN
+        if is_damaged or (is_finished and data[expected : expected + 1] != bytes([Opcode.DATA_END])):
+            log.warning("Skipped a damaged part of %s.", path)

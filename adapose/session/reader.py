@@ -1,9 +1,11 @@
 """Reading a session, in pieces."""
 
+import hashlib
 import io
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from adapose.atheros import Records
 from adapose.clock import SAME_CLOCK, Clock, Probe, fit_clock
 from adapose.errors import AdaposeError
 from adapose.link.protocol import Batch
-from adapose.packets import CsiShape, Packets, Source
+from adapose.packets import CsiShape, Packets, Source, typical_rate_hz
 from adapose.session import info
 from adapose.session.journal import read_journal
 from adapose.session.labels import Labels
@@ -35,25 +37,34 @@ class Session:
                 "`adapose import`."
             )
         self.info = info.SessionInfo.read(self.path / info.INFO_FILE)
+        self.source = self.info.source
         self.video_path = self.path / info.VIDEO_FILE
         self.labels_path = self.path / info.LABELS_FILE
         self.shapes: Counter[CsiShape] = Counter()
         self.gaps: list[info.Gap] = []
         self._probes: dict[int, list[Probe]] = defaultdict(list)
         frames_ns: list[int] = []
+        missed_so_far: list[int] = []
         timeline = self.path / info.TIMELINE_FILE
         for message in read_journal(timeline) if timeline.exists() else ():
             tick = info.Tick.model_validate_json(message.data)
             frames_ns += tick.frames_ns
             self.gaps += tick.gaps
+            if tick.status and tick.status.source == "simulated":  # even if only for a part of the recording
+                self.source = "simulated"
+            if tick.status and "probes_missed" in tick.status.counters:
+                missed_so_far.append(tick.status.counters["probes_missed"])
             self.shapes.update({CsiShape.parse(shape): count for shape, count in tick.shapes.items()})
             for probe in tick.probes:
                 self._probes[probe.boot_id].append(probe)
         self.frame_time_ns: Ints = np.array(frames_ns, np.int64)
+        # The router's count starts again when it restarts.
+        self.lost_before_router = int(np.diff(missed_so_far).clip(0).sum()) if missed_so_far else None
+        self.lost_after_router = sum(gap.lost_records for gap in self.gaps)
 
     @property
     def is_simulated(self) -> bool:
-        return self.info.source == "simulated"
+        return self.source == "simulated"
 
     @property
     def replay_source(self) -> Source:
@@ -70,6 +81,20 @@ class Session:
     @property
     def packet_count(self) -> int:
         return self.shapes[self.shape]
+
+    @cached_property
+    def packet_rate_hz(self) -> float:
+        """Over the first twenty pieces, which is ten seconds or more."""
+        times_ns = [packets.time_ns for packets in islice(self.packets(), 20)]
+        if sum(map(len, times_ns)) < 2:
+            raise AdaposeError(f"{self.path} has too few packets to use. Record for longer.")
+        return typical_rate_hz(np.concatenate(times_ns))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for a copy, an export and a repeated simulation: no two recordings start with the same noise."""
+        first = [packets.csi[0].tobytes() for packets in islice(self.packets(), 1)]
+        return hashlib.sha256(b"".join(first)).hexdigest()[:32]
 
     @cached_property
     def clocks(self) -> dict[int, Clock]:
@@ -117,6 +142,16 @@ def find_sessions(paths: Iterable[Path | str]) -> list[Session]:
     if not found:
         raise AdaposeError("No session was given. Name a session, or a folder of them.")
     return [Session(folder) for folder in found.values()]
+
+
+def find_session(path: Path | str) -> Session:
+    """A session, or the only one in a folder."""
+    first, *others = find_sessions([path])
+    if others:
+        raise AdaposeError(
+            f"{path} holds {len(others) + 1} sessions, and this takes one. Name it, such as {first.path}."
+        )
+    return first
 
 
 def _sessions_below(path: Path) -> list[Path]:

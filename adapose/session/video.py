@@ -28,8 +28,8 @@ class VideoWriter:
         # Zero latency: the encoder holds no pictures back for a crash to lose.
         tuning = {"preset": "superfast", "tune": "zerolatency", "crf": "21", "g": "62"}
         self._stream = self._container.add_stream("libx264", rate=31, options=tuning)
-        self._stream.width, self._stream.height = size
-        self._stream.pix_fmt, self._stream.codec_context.time_base = "yuv420p", _MILLISECOND
+        codec = self._stream.codec_context
+        codec.width, codec.height, codec.pix_fmt, codec.time_base = *size, "yuv420p", _MILLISECOND
 
     def __enter__(self) -> Self:
         return self

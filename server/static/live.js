@@ -22,7 +22,7 @@ function show({ state, source, problem }) {
   document.body.dataset.state = state;
   element("source").dataset.source = mark ?? "";
   write("source", mark ?? "Not connected");
-  write("notice-title", title);
+  write("notice-title", problem ? "No poses" : title);
   write("notice-advice", problem ?? advice);
 }
 

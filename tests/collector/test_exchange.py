@@ -63,6 +63,14 @@ def test_other_ways_of_saving_give_the_same_packets(csi, save):
     np.testing.assert_array_equal(joined(imported(save, csi=csi).packets()).csi, GOOD["csi"])
 
 
+def test_joints_that_coco_writes_as_zero_are_unlabelled():
+    keypoints, scores = GOOD["keypoints"].copy(), GOOD["scores"].copy()
+    keypoints[0, 3], scores[0, 5], keypoints[3] = 0, 0, 0
+    labels = imported(keypoints=keypoints, scores=scores).labels()
+    assert np.flatnonzero(np.isnan(labels.keypoints[0, :, 0])).tolist() == [3, 5]
+    assert labels.state.tolist() == [1, 0, 2, 0]
+
+
 def test_amplitudes_stay_amplitudes():
     imported(csi=abs(GOOD["csi"]))
     assert exported()["csi"].dtype == np.float32
@@ -89,6 +97,9 @@ def test_packets_that_are_not_finite_are_skipped_and_counted(caplog):
         ({"csi_time": GOOD["csi_time"] * np.nan}, "not a time"),
         ({"frame_time": GOOD["frame_time"] + 3600}, "one clock"),
         ({"keypoints": GOOD["keypoints"].transpose(0, 2, 1)}, "17, 2"),
+        ({"frame_time": np.arange(4) * 250 + 1.5}, "one clock"),
+        ({"keypoints": GOOD["keypoints"] * (1.3, 1), "image_size": np.array([480, 640])}, "width then height"),
+        ({"csi": np.log10(abs(GOOD["csi"]) + 1) - 2}, "not decibels"),
         ({"keypoints": GOOD["keypoints"] / 640}, "Multiply"),
         ({"scores": np.array([{}] * 4)}, "cannot be read"),
     ],

@@ -110,6 +110,13 @@ def test_a_cameras_password_is_never_shown(router, closed_port):
     assert "hunter2" not in refusal("record", "--out", "session", "--router", router, "--camera", url)
 
 
+@pytest.mark.parametrize(
+    "url", ["http://camera/video?pwd=P@hunter2", "rtsp://me:hunter2/x@camera", "rtsp://me:a@hunter2@camera"]
+)
+def test_an_at_sign_or_slash_in_a_password_does_not_expose_it(url):
+    assert "hunter2" not in describe_camera(url)
+
+
 def test_a_recording_is_never_overwritten(router):
     record("session", router, seconds=0.2)
     with pytest.raises(AdaposeError, match="already exists"):

@@ -14,7 +14,7 @@ from adapose.frontend.windower import Windower
 from adapose.packets import Packets
 from support.samples import random_packets
 
-SPEC = FrontEndSpec(features="motion", shape=(3, 1, 12), uses_phase=True, max_gap_ms=128, context_steps=10)
+SPEC = FrontEndSpec(features="motion", shape=(3, 1, 12), uses_phase=True, packet_rate_hz=1000, context_steps=10)
 
 
 def packets_with_a_gap(gap_s):
@@ -86,3 +86,8 @@ def test_other_shapes_silent_packets_and_missing_rssi_give_finite_features(shape
 def test_another_shape_is_refused_with_the_fix():
     with pytest.raises(AdaposeError, match=r"3x2x56.*needs 3x1x12.*40 MHz"):
         FrontEnd(SPEC).push(random_packets(5, (3, 2, 56)))
+
+
+def test_a_faster_stream_is_thinned_to_the_models_rate():
+    spec, packets = SPEC.model_copy(update={"packet_rate_hz": 250}), random_packets(800, SPEC.shape)
+    np.testing.assert_array_equal(FrontEnd(spec).push(packets).features, FrontEnd(spec).push(packets[::4]).features)

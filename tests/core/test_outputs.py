@@ -24,12 +24,15 @@ def test_a_file_is_replaced_only_when_asked():
     assert path.read_text() == "new"
 
 
-def test_only_a_folder_of_the_same_kind_is_replaced():
-    for folder, file in ("documents", "thesis.tex"), ("model", "model.json"):
-        Path(folder).mkdir()
-        Path(folder, file).touch()
-    with pytest.raises(AdaposeError, match="already exists"), new_folder(Path("documents"), replaces="model.json"):
+def test_only_a_folder_with_nothing_else_in_it_is_replaced():
+    Path("model/sessions").mkdir(parents=True)
+    Path("model/model.json").touch()
+    with pytest.raises(AdaposeError, match="holds sessions"), new_folder(Path("model"), replaces=["model.json"]):
         pass
-    with new_folder(Path("model"), replaces="model.json") as draft:
+    Path("model/sessions").rmdir()
+    with pytest.raises(AdaposeError, match="holds notes"), new_folder(Path("model"), replaces=["model.json"]):
+        Path("model/notes").touch()
+    Path("model/notes").unlink()
+    with new_folder(Path("model"), replaces=["model.json"]) as draft:
         (draft / "fresh").touch()
-    assert sorted(map(str, Path().glob("*/[!.]*"))) == ["documents/thesis.tex", "model/fresh"]
+    assert list(Path().glob("*/[!.]*")) == [Path("model/fresh")]

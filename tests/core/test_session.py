@@ -46,7 +46,7 @@ def test_segments_last_a_minute_and_are_standard_mcap():
     np.testing.assert_array_equal(joined(session.packets()).csi, PACKETS.csi)
 
 
-def test_packets_cut_at_any_byte_give_a_prefix():
+def test_packets_cut_at_any_byte_give_a_prefix(caplog):
     session = write_session()
     (segment,) = (session.path / "packets").iterdir()
     whole, counts = segment.read_bytes(), []
@@ -58,6 +58,7 @@ def test_packets_cut_at_any_byte_give_a_prefix():
         counts.append(len(pieces))
     assert counts == sorted(counts)
     assert set(counts) == set(range(7))
+    assert not caplog.text
 
 
 def test_a_timeline_cut_at_any_byte_gives_a_prefix():
@@ -71,14 +72,17 @@ def test_a_timeline_cut_at_any_byte_gives_a_prefix():
     assert counts == set(range(7))
 
 
-def test_a_flipped_bit_costs_one_message_and_is_reported(caplog):
+def test_a_flipped_bit_anywhere_costs_at_most_one_message_and_is_reported(caplog):
     session = write_session()
     (segment,) = (session.path / "packets").iterdir()
-    data = bytearray(segment.read_bytes())
-    data[data.index(Records.encode(PACKETS[2:3]).entries().tobytes()) + 28] ^= 1
-    segment.write_bytes(data)
-    np.testing.assert_array_equal(joined(session.packets()).csi, PACKETS.csi[[0, 1, 3, 4, 5]])
-    assert "damaged" in caplog.text
+    whole, outcomes = segment.read_bytes(), set()
+    for position in range(len(whole) - 8):
+        segment.write_bytes(whole[:position] + bytes([whole[position] ^ 16]) + whole[position + 1 :])
+        caplog.clear()
+        packets = joined(session.packets())
+        np.testing.assert_array_equal(packets.csi, PACKETS.csi[packets.time_ns // 10**9])
+        outcomes.add((len(packets), len(packets) < 6 and "damaged" in caplog.text))
+    assert outcomes == {(6, False), (5, True)}
 
 
 def test_the_commonest_shape_is_used_and_the_rest_is_kept():

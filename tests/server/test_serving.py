@@ -65,16 +65,20 @@ def test_the_page_follows_the_router_away_and_back(model, simulated, page):
     assert not page.is_visible("#skeleton")
 
 
-def test_a_stream_of_the_wrong_shape_is_refused_with_the_fix(model):
+@pytest.mark.parametrize(
+    ("packets", "fix"),
+    [(random_packets(100, (3, 2, 56)), "40 MHz"), (random_packets(100, rate_hz=50), "Raise the rate")],
+    ids=["shape", "rate"],
+)
+def test_a_stream_that_does_not_suit_the_model_gets_the_fix_and_no_pose(model, packets, fix):
     with (
-        StandInRouter(feed_of(random_packets(100, (3, 2, 56))), port=0) as router,
+        StandInRouter(feed_of(packets), port=0) as router,
         listening("serve", model.path, "--router", router.address, "--port", 0) as server,
         pose_stream(server.address) as poses,
     ):
-        pose = next(pose for pose in poses if pose["problem"])
+        pose = next(pose for pose in poses if pose["problem"] or pose["keypoints"])
     assert pose["state"] == "stale"
-    assert "3x2x56" in pose["problem"]
-    assert "40 MHz" in pose["problem"]
+    assert fix in pose["problem"]
 
 
 def test_a_replayed_simulation_keeps_its_mark(replay):

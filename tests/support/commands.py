@@ -9,8 +9,15 @@ from pathlib import Path
 ADAPOSE = str(Path(sys.executable).with_name("adapose"))
 
 
-def run(*arguments):
-    return subprocess.run([ADAPOSE, *map(str, arguments)], capture_output=True, text=True, timeout=300)
+def run(*arguments, stdin=""):
+    return subprocess.run(
+        [ADAPOSE, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        text=True,
+        timeout=300,
+        start_new_session=True,
+    )
 
 
 def adapose(*arguments):

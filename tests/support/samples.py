@@ -33,7 +33,7 @@ def write_video(path, frames, rate_hz=30, size=(64, 48)):
     """Frame number n is plain grey of level 8n, modulo 256."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate=rate_hz)
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         for number in range(frames):
             frame = av.VideoFrame.from_ndarray(np.full((*size[::-1], 3), number * 8 % 256, np.uint8))
             frame.pts, frame.time_base = number, Fraction(1, rate_hz)

@@ -80,9 +80,31 @@ def test_without_frames_poses_come_at_the_models_rate(model, variant):
 
 
 def test_evaluate_names_sessions_that_training_saw(model, simulated, variant):
-    result = evaluate(model.path, [simulated.path, variant("copy")])
-    assert result.seen_in_training == [str(simulated.path)]
+    result = evaluate(model.path, [simulated.path, variant("copy"), variant("other", csi=np.negative)])
+    assert result.seen_in_training == [str(simulated.path), "copy"]
     assert result.simulated
+
+
+def test_a_much_slower_session_is_refused_until_the_model_is_adapted_to_it(model, variant):
+    slow = variant("slow", **dict.fromkeys(["csi", "csi_time", "rssi"], lambda rows: rows[::3]))
+    with pytest.raises(AdaposeError, match="packets a second"):
+        predict(model.path, slow)
+    adapt(model.path, [slow], "adapted", updates=3)
+    assert np.isfinite(predict("adapted", slow).keypoints).mean() > 0.9
+
+
+def test_a_pause_and_labels_only_at_the_end_do_not_upset_training(variant):
+    def with_a_pause(time_s):
+        return time_s + 3600 * (time_s > 4)
+
+    def only_the_end(keypoints):
+        return np.where(np.arange(len(keypoints))[:, None, None] > 340, keypoints, np.nan)
+
+    card = train(
+        [variant("odd", csi_time=with_a_pause, frame_time=with_a_pause, keypoints=only_the_end)], "m", updates=3
+    ).card
+    assert card.front_end.packet_rate_hz == pytest.approx(250, rel=0.03)
+    assert card.history[0].labelled_steps >= 29
 
 
 def test_another_resolution_scores_the_same(model, simulated, variant):

@@ -1,12 +1,14 @@
+import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from adapose.cli.main import COMMANDS
-from support.commands import adapose, refusal
+from support.commands import adapose, refusal, started
 
 
 def test_help_lists_every_command():
@@ -31,6 +33,17 @@ def test_help_lists_every_command():
 )
 def test_bad_input_gets_its_cause_and_leaves_nothing(arguments, cause):
     assert cause in refusal(*arguments.split())
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupted_command_leaves_nothing(ending):
+    with started("simulate", "room", "--out", "room", "--seconds", 3000) as process:
+        while not list(Path().glob(".room*/new/person-000")):
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.send_signal(ending)
+        assert process.wait(10) == 128 + ending
     assert list(Path().iterdir()) == []
 
 
