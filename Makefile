@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-STAGES := collector labeler server simulator trainer
+STAGES := collector deploy labeler router server simulator trainer
+SCRIPTS := .ci/* router/files/* $(addprefix tests/support/openwrt/,bin/* sbin/* etc/rc.common etc/init.d/*)
 TREE := build/tree
 
 .PHONY: setup demo test lint format bench
@@ -10,7 +11,7 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "adapose needs Python 3.11 or later. Try: make PYTHON=python3.12")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[train,mediapipe,dev]"
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[train,mediapipe,router,dev]"
 	touch $@
 
 demo: setup
@@ -23,6 +24,7 @@ test: setup
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	if command -v shellcheck >/dev/null; then shellcheck $(SCRIPTS); else echo "shellcheck is absent: skipped"; fi
 	rm -rf $(TREE) && mkdir -p $(TREE) && cp -Rp adapose $(TREE) && cp -Rp $(STAGES) $(TREE)/adapose
 	cd $(TREE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy adapose
 	cd $(TREE) && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache

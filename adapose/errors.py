@@ -6,7 +6,11 @@ from typing import TypeVar
 
 Option = TypeVar("Option")
 
-_EXTRA_BY_MODULE = {"torch": "train", "onnx": "train", "onnxscript": "train", "mediapipe": "mediapipe"}
+_MODULES_BY_EXTRA = {
+    "train": ["torch", "onnx", "onnxscript"],
+    "mediapipe": ["mediapipe"],
+    "router": ["paramiko", "tomlkit", "ziglang"],
+}
 
 
 class AdaposeError(Exception):
@@ -22,7 +26,7 @@ def choose(kind: str, name: str, options: Mapping[str, Option]) -> Option:
 def explain_import_error(error: ImportError) -> str:
     if isinstance(error.__cause__, ImportError):  # the command line wraps the failure of a command's module
         return explain_import_error(error.__cause__)
-    extra = _EXTRA_BY_MODULE.get(error.name or "")
+    extra = next((extra for extra, modules in _MODULES_BY_EXTRA.items() if error.name in modules), None)
     if extra == "mediapipe" and sys.version_info >= (3, 13):
         return "MediaPipe's weights ship only for Python 3.11 and 3.12. Label in an environment with one of those."
     if extra:

@@ -2,10 +2,10 @@
 
 import tomllib
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from platformdirs import user_config_path
-from pydantic import StrictInt, ValidationError
+from pydantic import Field, StrictInt, ValidationError
 
 from adapose.documents import Frozen, first_problem
 from adapose.errors import AdaposeError
@@ -13,15 +13,31 @@ from adapose.errors import AdaposeError
 SETTINGS_FILE = Path("adapose.toml")
 
 
+class Sensing(Frozen):
+    """What the two routers of a pair share."""
+
+    id: str = Field(pattern="^[0-9a-f]{8}$")
+    country: str = Field(pattern="^[A-Z]{2}$")
+    channel: Literal[36, 40, 44, 48, 149, 153, 157, 161] = 36
+    """Those between need radar detection, which can silence the link for minutes."""
+    rate_hz: int = Field(default=1000, ge=50, le=2000)
+
+
 class Settings(Frozen):
     router: str | None = None
     """The receiver, as HOST[:PORT]."""
+    transmitter: str | None = None
     camera: StrictInt | str | None = None
+    sensing: Sensing | None = None
 
 
 class Secrets(Frozen):
     link_tokens: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
     """By host, so that a token is only ever sent to the router it belongs to."""
+    host_keys: dict[str, str] = {}  # noqa: RUF012
+    """SSH fingerprints, by host."""
+    root_passwords: dict[str, str] = {}  # noqa: RUF012
+    """By fingerprint, since a router's address changes."""
 
 
 def load_settings() -> Settings:

@@ -101,12 +101,11 @@ class StandInRouter:
             poll = protocol.decode(frame)
             if not isinstance(poll, Poll):
                 return
-            if poll.version != protocol.VERSION:
-                self._send(identity, self._status())
+            is_full = identity not in self._clients and len(self._clients) == MAX_CLIENTS
+            if is_full or poll.version != protocol.VERSION:
+                self._send(identity, self._status(is_full))
                 return
             if identity not in self._clients:
-                if len(self._clients) == MAX_CLIENTS:
-                    return
                 self._clients[identity] = _Client(self._starting_point(poll), time.monotonic())
             self._clients[identity].heard_at_s = time.monotonic()
             self._send(identity, ClockReply(self._boot_id, poll.host_ns, self._playback.now_ns()))
@@ -141,8 +140,9 @@ class StandInRouter:
         newest_first = takewhile(lambda batch: batch.end_sequence > sequence, reversed(self._ring))
         return [batch.from_sequence(sequence) for batch in newest_first][::-1]
 
-    def _status(self) -> Status:
-        return Status(source=self._source, counters={"records": self._next_sequence})
+    def _status(self, is_full: bool = False) -> Status:
+        counters = {"clients": len(self._clients), "records": self._next_sequence}
+        return Status(source=self._source, is_full=is_full, counters=counters)
 
     def _send(self, identity: bytes, message: Batch | ClockReply | Status) -> bool:
         """Never waits: a slow client keeps its place in the ring, and one that has gone is forgotten."""

@@ -1,11 +1,15 @@
+import ctypes
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from adapose.model import Model
+from adapose.router.build import build_agent
 from adapose.session import Session
 from adapose.simulator.room import random_room
 from adapose.simulator.sessions import simulate_room
@@ -74,3 +78,27 @@ def page():
         page.on("pageerror", lambda error: errors.append(error))
         yield page
     assert not errors
+
+
+@pytest.fixture(scope="session")
+def mips_agent():
+    """The command that runs the router's real program under emulation."""
+    if not (qemu := shutil.which("qemu-mips-static")):
+        pytest.skip("qemu-mips-static is not on the PATH")
+    return [qemu, "-cpu", "24Kc", str(build_agent())]
+
+
+@pytest.fixture
+def own_network():
+    """Moves the test, and what it starts, into a network namespace that has no way out."""
+    if sys.platform != "linux" or os.geteuid() or not shutil.which("ip"):
+        pytest.skip("network namespaces need Linux, root and iproute2")
+    libc, new_network = ctypes.CDLL(None), 0x40000000
+    with Path("/proc/thread-self/ns/net").open() as home:
+        if libc.unshare(new_network):
+            pytest.skip("this kernel or container does not allow network namespaces")
+        try:
+            subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+            yield
+        finally:
+            assert libc.setns(home.fileno(), new_network) == 0

@@ -114,8 +114,8 @@ class Records:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        joined = cls.parse(np.concatenate([part.entries() for part in parts]))
-        return replace(joined, time_ns=np.concatenate([part.time_ns for part in parts]))
+        joined = cls.parse(np.frombuffer(b"".join(part.entries().data for part in parts), np.uint8))
+        return replace(joined, time_ns=np.concatenate([part.time_ns for part in parts])) if parts else joined
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -1,15 +1,18 @@
 """The `adapose` command. A command's module is imported only when it runs, so help is instant."""
 
 import logging
+import signal
 import sys
 from importlib.metadata import version
 
 from cyclopts import App, Parameter
 
+from adapose.cli.options import TERMINATING_SIGNALS
 from adapose.errors import AdaposeError, explain_import_error
 
 COMMANDS = {
     "demo": ("demo:demo", "Simulate two rooms, train, adapt, and show a live skeleton."),
+    "router": ("router:app", "Flash, set up and check the routers."),
     "record": ("collect:record", "Record CSI and video into a session."),
     "label": ("label:label", "Find 17 joints in each frame of a session's video."),
     "train": ("learn:train", "Train a model on labelled sessions."),
@@ -42,11 +45,17 @@ class _Notices(logging.Handler):
 
 def main() -> None:
     logging.getLogger("adapose").addHandler(_Notices())
+    for ending in TERMINATING_SIGNALS:  # an exception, unlike the default, removes half-written output
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
     try:
         app()
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
     except AdaposeError as error:
         sys.exit(f"Error: {error}")
     except ImportError as error:
         sys.exit(f"Error: {explain_import_error(error)}")
+    except EOFError:
+        sys.exit("\nError: That question needs an answer. Run this in a terminal, or give the answer as an option.")
     except OSError as error:
         sys.exit(f"Error: {error.strerror}: {error.filename}" if error.filename else f"Error: {error}")

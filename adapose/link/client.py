@@ -117,6 +117,8 @@ class LinkClient:
                     f"The router at {self._address} speaks link version {message.version}; this adapose speaks "
                     f"{protocol.VERSION}. Put the same release on both."
                 )
+            case Status() if message.is_full and not self._boot_id:  # one that has a place to resume from waits
+                raise AdaposeError(f"The router at {self._address} is serving four programs already. Stop one of them.")
             case Status():
                 return [message]
             case Batch():

@@ -80,6 +80,8 @@ class Status(BaseModel, frozen=True):
 
     version: int = VERSION
     source: Source
+    is_full: bool = False
+    """The router serves as many clients as it can, and this one gets no records."""
     counters: dict[str, int] = {}
 
     def encode(self) -> bytes:

@@ -1,4 +1,4 @@
-"""What a router must do, seen through the real client."""
+"""What a router must do, seen through the real client. The MIPS agent and the stand-in take the same tests."""
 
 import time
 from contextlib import ExitStack, contextmanager
@@ -15,45 +15,43 @@ from adapose.link import protocol
 from adapose.link.client import LinkClient, Lost
 from adapose.link.protocol import Batch, Poll, Status
 from adapose.simulator import standin
+from support.agent import TOKEN, collect, count_records, only, receiving
 from support.cable import Cable
+from support.driver import probe_records
 from support.samples import feed_of, random_packets
 
 PACKETS = random_packets(500)
-TOKEN = "right token"
 
 
-@contextmanager
-def start_router(port=0):
-    """Sends PACKETS round and round, 1000 a second."""
-    with standin.StandInRouter(feed_of(PACKETS), port, TOKEN) as router:
-        yield router.address
+@pytest.fixture(params=["stand-in", "agent"])
+def start_router(request):
+    """Starts a router that sends PACKETS round and round, 1000 a second."""
+
+    @contextmanager
+    def stand_in(port=0):
+        with standin.StandInRouter(feed_of(PACKETS), port, TOKEN) as router:
+            yield router.address
+
+    @contextmanager
+    def agent(port=0):
+        with receiving(request.getfixturevalue("mips_agent"), port=port) as receiver:
+            receiver.driver.play(probe_records(PACKETS), rate_hz=1000)
+            yield receiver.address
+
+    return {"stand-in": stand_in, "agent": agent}[request.param]
 
 
 @pytest.fixture
-def router():
+def router(start_router):
     with start_router() as address:
         yield address
-
-
-def collect(link, seconds=None, records=None):
-    events, end_s = [], time.monotonic() + (seconds or 15)
-    while time.monotonic() < end_s and (records is None or count_records(events) < records):
-        events += link.receive()
-    return events
-
-
-def only(kind, events):
-    return [event for event in events if isinstance(event, kind)]
-
-
-def count_records(events):
-    return sum(len(batch.records) for batch in only(Batch, events))
 
 
 def assert_unbroken(events):
     batches = only(Batch, events)
     csi = Records.join([batch.records for batch in batches]).decode(PACKETS.shape).csi
-    np.testing.assert_array_equal(csi, PACKETS.csi[(batches[0].first_sequence + np.arange(len(csi))) % len(PACKETS)])
+    first = (PACKETS.csi == csi[0]).all(axis=(1, 2, 3)).argmax()
+    np.testing.assert_array_equal(csi, PACKETS.csi[(first + np.arange(len(csi))) % len(PACKETS)])
     assert batches[-1].end_sequence - batches[0].first_sequence == len(csi)
     assert not only(Lost, events)
 
@@ -70,7 +68,7 @@ def raw_client(address):
 def test_status_comes_first_then_every_record_in_order(router):
     with LinkClient(router) as link:
         events = collect(link, records=1200)
-    assert only(Status | Batch, events)[0].source == "replay"
+    assert isinstance(only(Status | Batch, events)[0], Status)
     assert count_records(events) >= 1200
     assert_unbroken(events)
 
@@ -106,7 +104,7 @@ def test_a_client_that_does_not_resume_skips_to_the_newest_and_counts_the_rest(r
     assert lost.records > 500
 
 
-def test_after_a_restart_the_new_boot_is_read_from_its_first_record():
+def test_after_a_restart_the_new_boot_is_read_from_its_first_record(start_router):
     with ExitStack() as first_boot:
         address = first_boot.enter_context(start_router())
         with LinkClient(address) as link:
@@ -131,6 +129,28 @@ def test_four_clients_each_get_everything_though_one_stalls(router):
     for events in streams.values():
         assert count_records(events) > 1500
         assert_unbroken(events)
+
+
+def test_a_fifth_client_is_told_to_wait_until_a_dead_one_is_forgotten(router):
+    with ExitStack() as stack:
+        for _ in range(4):
+            dead = stack.enter_context(raw_client(router))
+            dead.send(Poll(0, 0, 0).encode())
+            dead.recv()
+        with LinkClient(router) as fifth, pytest.raises(AdaposeError, match="four programs"):
+            collect(fifth, records=1)
+        time.sleep(standin.FORGET_AFTER_S + 0.5)
+        with LinkClient(router) as fifth:
+            assert count_records(collect(fifth, records=100)) >= 100
+
+
+def test_a_client_that_froze_for_longer_than_it_is_remembered_loses_nothing(router):
+    with LinkClient(router) as link:
+        events = collect(link, records=100)
+        time.sleep(standin.FORGET_AFTER_S + 1)
+        events += collect(link, records=6500)
+    assert count_records(events) >= 6600
+    assert_unbroken(events)
 
 
 def test_a_wrong_token_is_refused(router):

@@ -3,14 +3,16 @@
 import select
 import socket
 import threading
+import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 
 class Cable:
-    def __init__(self, address):
+    def __init__(self, address, delay_s=0):
+        self._delay_s = delay_s
         self._target, self._listener = (address.host, address.port), socket.create_server(("127.0.0.1", 0))
-        self.address = replace(address, port=self._listener.getsockname()[1])
+        self.address = replace(address, host="127.0.0.1", port=self._listener.getsockname()[1])
         self.is_plugged_in, self._is_open = True, True
         self._thread = threading.Thread(target=self._relay)
 
@@ -36,6 +38,7 @@ class Cable:
                                 far = sockets.enter_context(socket.create_connection(self._target))
                                 peers |= {near: far, far: near}
                         elif data := ready.recv(1 << 16):
+                            time.sleep(self._delay_s)
                             peers[ready].sendall(data)
                         else:
                             peers.pop(peers.pop(ready))

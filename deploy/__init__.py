@@ -1,0 +1,1 @@
+"""Flashing, setting up and diagnosing routers over SSH."""

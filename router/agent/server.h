@@ -1,0 +1,9 @@
+/* The router's side of the link protocol. docs/link.md specifies it. */
+#pragma once
+
+#include <stdint.h>
+
+/* Listens on one interface alone, so that the radio side can never connect. */
+int listen_on(const char *interface, uint16_t port);
+
+_Noreturn void serve(int listener, const char *token, uint32_t boot_id);
