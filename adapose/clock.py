@@ -1,15 +1,27 @@
 """Router time to host time, fitted from clock probes."""
 
+import sys
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from adapose.arrays import Floats, Ints
+from adapose.arrays import Bools, Floats, Ints
 
 MAX_DRIFT = 500e-6
 PROBES_PER_LINE = 600  # a minute: short enough to follow a crystal that warms up
+_MAX_ROUND_TRIP_NS = 500_000_000
+_MIN_STEP_NS = 1_000_000
+
+
+def steady_ns() -> int:
+    """A clock that nobody can set and that, unlike `time.monotonic`, goes on while the computer sleeps."""
+    if sys.platform == "win32":
+        return time.perf_counter_ns()
+    return time.clock_gettime_ns(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
 
 
 class Probe(NamedTuple):
@@ -29,10 +41,16 @@ class Clock:
     offsets_ns: Floats
     error_ns: float
     """Half the fastest round trip. No probe can tell which way was the slower, so this bounds the error."""
+    drift: float = 0.0
+    steps_ns: tuple[tuple[int, int], ...] = ()
+    """Stretches of router time somewhere in which the host's clock jumped, as it does on waking from sleep."""
 
     def to_host(self, router_ns: Ints) -> Ints:
         host_ns: Ints = router_ns + np.rint(np.interp(router_ns, self.knots_ns, self.offsets_ns)).astype(np.int64)
         return host_ns
+
+    def is_known(self, router_ns: Ints) -> Bools:
+        return np.asarray(np.searchsorted(np.ravel(self.steps_ns), router_ns) % 2 == 0)
 
 
 SAME_CLOCK = Clock(np.zeros(1), np.zeros(1), 0.0)
@@ -40,19 +58,35 @@ SAME_CLOCK = Clock(np.zeros(1), np.zeros(1), 0.0)
 
 def fit_clock(probes: Sequence[Probe]) -> Clock:
     """Fit the probes of one boot, oldest first."""
-    table = np.array(probes, dtype=np.int64)
-    pieces = np.array_split(table, max(1, len(table) // PROBES_PER_LINE))
-    knots, offsets, errors = [], [], []
-    for piece in pieces:
-        _, sent, router, received = piece.T
-        centre = router.mean()
-        offset, drift, error = _widest_corridor(router - centre, sent - router, received - router)
-        # Neighbouring lines are joined at their centres; the outer two also reach the ends.
-        ends = [router[0]] * (piece is pieces[0]) + [centre] + [router[-1]] * (piece is pieces[-1])
-        knots += ends
-        offsets += [offset + drift * (end - centre) for end in ends]
-        errors.append(error)
-    return Clock(np.array(knots, dtype=float), np.array(offsets), max(errors))
+    runs = _between_steps(np.array(probes, dtype=np.int64))
+    knots: list[float] = []
+    offsets, errors, drifts = [], [], []
+    for run in runs:
+        pieces = np.array_split(run, max(1, len(run) // PROBES_PER_LINE))
+        for piece in pieces:
+            _, sent, router, received = piece.T
+            centre = router.mean()
+            offset, drift, error = _widest_corridor(router - centre, sent - router, received - router)
+            # Neighbouring lines are joined at their centres; the outer two also reach the ends.
+            ends = [router[0]] * (piece is pieces[0]) + [centre] + [router[-1]] * (piece is pieces[-1])
+            if not knots:  # records from the ring can be older than the first probe
+                ends.insert(0, 2 * router[0] - centre)
+            knots += ends
+            offsets += [offset + drift * (end - centre) for end in ends]
+            errors.append(error)
+            drifts.append(drift)
+    steps = tuple((int(before[-1, 2]), int(after[0, 2])) for before, after in pairwise(runs))
+    return Clock(np.array(knots, dtype=float), np.array(offsets), max(errors), float(np.median(drifts)), steps)
+
+
+def _between_steps(table: Ints) -> list[Ints]:
+    """Split where the bounds of two probes in a row are farther apart than drift explains."""
+    is_quick = table[:, 3] - table[:, 1] < _MAX_ROUND_TRIP_NS  # a slow one could agree with both sides of a step
+    table = table[is_quick] if is_quick.any() else table
+    _, sent, router, received = table.T
+    lower, upper = sent - router, received - router
+    apart_ns = np.maximum(lower[1:] - upper[:-1], lower[:-1] - upper[1:])
+    return np.split(table, np.flatnonzero(apart_ns > _MIN_STEP_NS + MAX_DRIFT * np.diff(router)) + 1)
 
 
 def _widest_corridor(time: Floats, lower: Ints, upper: Ints) -> tuple[float, float, float]:

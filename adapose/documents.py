@@ -8,6 +8,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from adapose.errors import AdaposeError
 
 
+class DamagedError(AdaposeError):
+    pass
+
+
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -32,7 +36,7 @@ class Document(Frozen):
                 )
             return cls.model_validate_json(text)
         except ValidationError as error:
-            raise AdaposeError(f"{path} is damaged ({first_problem(error)}). Restore it from a copy.") from error
+            raise DamagedError(f"{path} is damaged ({first_problem(error)}). Restore it from a copy.") from error
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -1,13 +1,14 @@
 """Errors that users can put right."""
 
 import sys
-from collections.abc import Mapping
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeVar
 
 Option = TypeVar("Option")
 
 _MODULES_BY_EXTRA = {
     "train": ["torch", "onnx", "onnxscript"],
+    "import": ["csiread", "scipy"],
     "mediapipe": ["mediapipe"],
     "router": ["paramiko", "tomlkit", "ziglang"],
 }
@@ -15,6 +16,21 @@ _MODULES_BY_EXTRA = {
 
 class AdaposeError(Exception):
     """The message gives the cause and the fix."""
+
+
+class Finding(NamedTuple):
+    """The outcome of one check: what was seen, or the cause and the fix."""
+
+    check: str
+    is_fine: bool
+    detail: str
+
+    @classmethod
+    def of(cls, name: str, check: Callable[[], str]) -> "Finding":
+        try:
+            return cls(name, True, check())
+        except AdaposeError as error:
+            return cls(name, False, str(error))
 
 
 def choose(kind: str, name: str, options: Mapping[str, Option]) -> Option:

@@ -51,6 +51,17 @@ def new_folder(path: Path, *, replaces: Collection[str] = (), hint: str = "Choos
         if target.exists():
             target.rename(scratch / "old")
         draft.rename(target)
+        sync_folder(target.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """A new file survives a power cut only if its name does. Windows has no such call, and needs none."""
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from platformdirs import user_config_path
-from pydantic import Field, StrictInt, ValidationError
+from pydantic import Field, StrictInt, ValidationError, field_validator
 
 from adapose.documents import Frozen, first_problem
 from adapose.errors import AdaposeError
@@ -21,6 +21,13 @@ class Sensing(Frozen):
     channel: Literal[36, 40, 44, 48, 149, 153, 157, 161] = 36
     """Those between need radar detection, which can silence the link for minutes."""
     rate_hz: int = Field(default=1000, ge=50, le=2000)
+
+    @field_validator("country")
+    @classmethod
+    def _is_a_country(cls, code: str) -> str:
+        if code in ("UK", "EU"):  # the radio would not start
+            raise ValueError(f"{code} is not a country's ISO code; the United Kingdom's is GB")
+        return code
 
 
 class Settings(Frozen):

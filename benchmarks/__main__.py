@@ -4,7 +4,7 @@ import subprocess
 import sys
 import tempfile
 
-BENCHMARKS = ["demo", "commands", "codec", "live", "agent"]
+BENCHMARKS = ["demo", "commands", "codec", "live", "clock", "opening", "agent", "recording"]
 
 for name in sys.argv[1:] or BENCHMARKS:
     print(f"\n## {name}\n", flush=True)

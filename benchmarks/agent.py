@@ -34,7 +34,7 @@ def run(scratch: Path) -> None:
         "Load", "Offered", "Stored", "Dropped by the driver", "Lost after it", "Share of a core", "Memory, with qemu"
     )
     # The faster runs have more slots, so that the driver holds 16 ms in each and the feeder's own bursts fit.
-    for rate_hz, seconds in (1000, 600), (5000, 30), (20_000, 15):
+    for rate_hz, seconds in (1000, 600), (8000, 30), (16_000, 15):
         _measure([qemu, "-cpu", "24Kc", str(program)], scratch / str(rate_hz), rate_hz, seconds)
 
 

@@ -1,33 +1,47 @@
 """The three kinds of camera. Each yields a picture at the moment it is taken."""
 
 import re
+import sys
 import time
+import zlib
 from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 
 import av
 import numpy as np
 
+from adapose.collector.pictures import read_video
 from adapose.errors import AdaposeError
 
 Pictures = Generator[av.VideoFrame, None, None]
 
+FROZEN_AFTER_S = 1.5
 _STREAM_TIMEOUT_S = 5.0
 
 
 def open_camera(camera: str) -> Pictures:
     """`camera` is an index, a stream URL or a video file. Failure raises AdaposeError; the pictures never end."""
     if camera.isdecimal():
-        return _device(int(camera))
+        return _changing(_device(int(camera)), camera)
     if "://" not in camera and "@" in camera and not Path(camera).exists():
         raise AdaposeError("--camera is no file. If it is a stream, start it with rtsp:// or http://.")
-    return _stream(camera) if "://" in camera else _file(Path(camera))
+    return _changing(_stream(camera), camera) if "://" in camera else _file(Path(camera))
+
+
+def list_cameras() -> dict[int, str]:
+    """Each webcam's name, by the index that opens it."""
+    import cv2  # it needs libGL, which a machine without a webcam may lack
+    from cv2_enumerate_cameras import enumerate_cameras
+
+    backend = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
+    return {camera.index: camera.name for camera in enumerate_cameras(backend)}
 
 
 def describe_camera(camera: str) -> str:
     """A name that is safe to store and show. URLs carry passwords before the host, in the path and in the query."""
     if camera.isdecimal():
-        return f"camera {camera}"
+        return list_cameras().get(int(camera), f"camera {camera}")
     if "://" not in camera:
         return f"file {Path(camera).name}"
     scheme, _, rest = camera.partition("://")
@@ -37,7 +51,7 @@ def describe_camera(camera: str) -> str:
 
 
 def _device(index: int) -> Pictures:
-    import cv2  # it needs libGL, which a machine without a webcam may lack
+    import cv2
 
     capture = cv2.VideoCapture(index)
     try:
@@ -71,17 +85,22 @@ def _file(path: Path) -> Pictures:
     due_s = None
     while True:
         previous_s, interval_s = None, 1 / 31
-        try:
-            with path.open("rb") as file, av.open(file, "r") as container:
-                for frame in container.decode(video=0):
-                    if previous_s is not None and frame.time is not None and frame.time > previous_s:
-                        interval_s = frame.time - previous_s
-                    due_s = time.monotonic() if due_s is None else due_s + interval_s
-                    previous_s = frame.time or 0.0
-                    time.sleep(max(0, due_s - time.monotonic()))
-                    yield frame
-        except (av.FFmpegError, IndexError, OSError) as error:
-            cause = getattr(error, "strerror", "it has no video")
-            raise AdaposeError(f"Cannot play {path}: {cause}. --camera takes an index, a URL or a video.") from error
-        if previous_s is None:
-            raise AdaposeError(f"{path} has no pictures. --camera takes an index, a URL or a video.")
+        for frame in read_video(path):
+            if previous_s is not None and frame.time is not None and frame.time > previous_s:
+                interval_s = frame.time - previous_s
+            due_s = time.monotonic() if due_s is None else due_s + interval_s
+            previous_s = frame.time or 0.0
+            time.sleep(max(0, due_s - time.monotonic()))
+            yield frame
+
+
+def _changing(pictures: Pictures, camera: str) -> Pictures:
+    """An unplugged camera may go on giving its last picture. A working sensor never repeats one for long."""
+    previous, changed_at_s = None, 0.0
+    with closing(pictures):
+        for picture in pictures:
+            if (checksum := zlib.crc32(picture.planes[0])) != previous:
+                previous, changed_at_s = checksum, time.monotonic()
+                yield picture
+            elif time.monotonic() - changed_at_s > FROZEN_AFTER_S:
+                raise AdaposeError(f"The picture of {describe_camera(camera)} is frozen. Check its cable and cover.")

@@ -7,15 +7,13 @@ from contextlib import closing
 from typing import NamedTuple, Self
 
 import av
-import numpy as np
 
 from adapose.collector.cameras import describe_camera, open_camera
+from adapose.collector.pictures import Thinner, upright_and_small
 from adapose.errors import AdaposeError, explain_import_error
 from adapose.session import ImageSize
 from adapose.session.info import Gap
 
-MAX_SIDE_PX = 960  # pose models see a 256-pixel crop, so more only fills the disk
-_MIN_INTERVAL_NS = 31_250_000  # a faster camera is thinned to the front end's own pace
 _MAX_WAITING = 128
 _START_TIMEOUT_S = 15
 _RETRY_S = 1.0
@@ -36,8 +34,8 @@ class Capture:
         self._waiting: queue.SimpleQueue[Frame | Gap] = queue.SimpleQueue()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
-        self._due_ns = self._last_ns = -_MIN_INTERVAL_NS
-        self._is_in_gap = False
+        self._thinner = Thinner()
+        self._is_in_gap, self._dropped = False, 0
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -60,6 +58,12 @@ class Capture:
         for _ in range(self._waiting.qsize()):
             yield self._waiting.get()
 
+    def discard(self) -> None:
+        """Drop the pictures so far. A failure among them is raised, as it is on entering."""
+        for item in self.take():
+            if isinstance(item, Gap):
+                raise AdaposeError(item.cause)
+
     def _run(self) -> None:
         while not self._stopping.is_set():
             try:
@@ -75,26 +79,17 @@ class Capture:
             self._stopping.wait(_RETRY_S)
 
     def _offer(self, time_ns: int, picture: av.VideoFrame) -> None:
-        if time_ns < self._due_ns or time_ns - self._last_ns < 1_000_000:
+        if not self._thinner.admits(time_ns):
             return
-        # An interval of credit lets through the frame that comes early after one that came late.
-        self._due_ns, self._last_ns = max(self._due_ns + _MIN_INTERVAL_NS, time_ns), time_ns
         if self._waiting.qsize() >= _MAX_WAITING:
-            self._report_gap("Frames came faster than they could be saved.")
+            self._dropped += 1
             return
-        self._is_in_gap = False
-        self._waiting.put(Frame(time_ns, _upright_and_small(picture)))
+        if self._dropped:
+            self._report_gap(f"{self._dropped} frames were dropped, because they could not be saved in time.")
+        self._is_in_gap, self._dropped = False, 0
+        self._waiting.put(Frame(time_ns, upright_and_small(picture)))
 
     def _report_gap(self, cause: str) -> None:
         if not self._is_in_gap:
             self._is_in_gap = True
             self._waiting.put(Gap(time_ns=self._host_clock_ns(), stream="camera", cause=cause))
-
-
-def _upright_and_small(picture: av.VideoFrame) -> av.VideoFrame:
-    scale = min(1, MAX_SIDE_PX / max(picture.width, picture.height))
-    width, height = (round(side * scale / 2) * 2 for side in (picture.width, picture.height))  # H.264 needs even sides
-    if not picture.rotation:
-        return picture.reformat(width, height, "yuv420p")
-    pixels = np.rot90(picture.to_ndarray(width=width, height=height, format="rgb24"), round(picture.rotation / 90))
-    return av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels, np.uint8), format="rgb24")

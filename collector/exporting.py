@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from adapose.collector.atheros_log import export_log
+from adapose.collector.log_export import export_log
 from adapose.collector.npz_export import export_npz
 from adapose.errors import choose
 from adapose.outputs import new_file

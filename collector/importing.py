@@ -1,24 +1,32 @@
-"""`import`: recognises a file and makes a session of it."""
+"""`import`: recognises a source and makes sessions of it."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-from adapose.collector.atheros_log import import_log
-from adapose.collector.npz_import import import_npz, is_npz
+from adapose.collector.alignment.aligning import align_if_due
+from adapose.collector.importers import IMPORTERS
+from adapose.collector.importers.job import Job
 from adapose.errors import AdaposeError
-from adapose.session import Session
+from adapose.session import Session, find_sessions
+from adapose.session.info import Study
 
-# The first that recognises a file reads it. Atheros logs have no signature, so they take what is left.
-IMPORTERS: list[tuple[Callable[[Path], bool], Callable[[Path, Path], None]]] = [
-    (is_npz, import_npz),
-    (Path.is_file, import_log),
-]
+_START_BYTES = 1 << 15
 
 
-def import_session(source: Path | str, out: Path | str) -> Session:
-    source = Path(source)
-    for recognises, read in IMPORTERS if source.is_file() else ():
-        if recognises(source):
-            read(source, Path(out))
-            return Session(out)
-    raise AdaposeError(f"{source} is not a file. Give an Atheros CSI Tool log or an .npz.")
+def import_sessions(
+    source: Path | str, out: Path | str, *, video: Path | str | None = None, study: Study | None = None
+) -> list[Session]:
+    """One session at `out`; or for a tree of MM-Fi sequences, a folder of them."""
+    source, start = Path(source), b""
+    if not source.is_dir():
+        with source.open("rb") as file:
+            start = file.read(_START_BYTES)
+        if not start:
+            raise AdaposeError(f"{source} is empty. Record or copy it again.")
+    for importer in IMPORTERS:
+        if importer.recognises(source, start):
+            importer.read(Job(source, Path(out), study or Study(), Path(video) if video else None))
+            return [align_if_due(session) for session in find_sessions([out])]
+    raise AdaposeError(
+        f"{source} is nothing that adapose can import. It takes Atheros, Intel 5300, Nexmon and ESP32 captures, the "
+        "exchange .npz, MM-Fi folders and videos."
+    )

@@ -12,6 +12,7 @@ from adapose.session import FrameState, Session
 
 
 def export_npz(session: Session, out: Path) -> None:
+    session.require_alignment()  # the format says that there is one clock
     arrays: dict[str, Array] = {"source": np.array(session.source)}
     if len(session.frame_time_ns):
         arrays["frame_time"] = session.frame_time_ns / 1e9

@@ -1,5 +1,6 @@
 """`record`: the router's records and a camera's frames, on one clock."""
 
+import errno
 import logging
 import math
 import threading
@@ -8,22 +9,25 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from adapose.clock import Probe
+from adapose.atheros import Records
+from adapose.clock import Probe, steady_ns
+from adapose.collector.alignment.aligning import align_if_due
 from adapose.collector.cameras import describe_camera
-from adapose.collector.capture import Capture, Frame
+from adapose.collector.capture import Capture
+from adapose.collector.checking import MIN_FRAME_RATE_HZ, RESERVE_BYTES, check_disk, free_bytes
+from adapose.collector.monitor import LiveStatus
+from adapose.collector.recorder import Recorder
 from adapose.errors import AdaposeError
 from adapose.link.address import RouterAddress
-from adapose.link.client import Event, LinkClient, Lost
+from adapose.link.client import Event, LinkClient
 from adapose.link.protocol import Batch, Status
 from adapose.outputs import new_folder
-from adapose.progress import progress
 from adapose.session import Session, SessionInfo, SessionWriter
-from adapose.session.info import INFO_FILE, VIDEO_FILE, Gap
+from adapose.session.info import INFO_FILE, VIDEO_FILE, Study
 from adapose.session.video import VideoWriter
 
 SYNC_INTERVAL_NS = 500_000_000
 START_TIMEOUT_S = 5
-_SILENCE_NS = 2_000_000_000
 
 log = logging.getLogger(__name__)
 
@@ -34,110 +38,92 @@ def record(
     *,
     camera: str | None = None,
     seconds: float | None = None,
+    study: Study | None = None,
     stop: threading.Event | None = None,
+    on_status: Callable[[LiveStatus], object] = lambda status: None,
 ) -> Session:
-    """Record until `seconds` have passed or `stop` is set. Nothing is created unless the router and camera work."""
-    out, stop, start_ns = Path(out), stop or threading.Event(), time.monotonic_ns()
+    """Record until `seconds` have passed or `stop` is set, then measure the camera's delay.
+
+    Nothing is created unless the router, the camera and the disk are ready. After that only a full disk ends it early.
+    """
+    out = Path(out)
+    check_disk(out, seconds)
+    try:
+        _record(out, router, camera, seconds or math.inf, study or Study(), stop or threading.Event(), on_status)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        raise AdaposeError(f"The disk is full, so recording stopped. {out} keeps what came before.") from error
+    return align_if_due(Session(out))
+
+
+def _record(
+    out: Path,
+    router: RouterAddress,
+    camera: str | None,
+    seconds: float,
+    study: Study,
+    stop: threading.Event,
+    on_status: Callable[[LiveStatus], object],
+) -> None:
+    start_ns = steady_ns()
 
     def host_clock_ns() -> int:
-        return time.monotonic_ns() - start_ns
+        return steady_ns() - start_ns
 
     with ExitStack() as stack:
         with new_folder(out) as draft:
             capture = stack.enter_context(Capture(camera, host_clock_ns)) if camera else None
             link = stack.enter_context(LinkClient(router, host_clock_ns=host_clock_ns))
-            status, first_events = _wait_for_csi(link, router, capture, stop)
-            SessionInfo(
+            status, first_records, first_events = _wait_for_csi(link, router, capture, stop)
+            info = SessionInfo(
                 source=status.source,
                 origin=f"router {router}",
+                routers=status.routers,
+                channel_mhz=first_records.channel_mhz,
                 camera=describe_camera(camera) if camera else None,
                 image_size=capture.size if capture else None,
-            ).write(draft / INFO_FILE)
-        writer = stack.enter_context(SessionWriter(out))
+                study=study,
+            )
+            info.write(draft / INFO_FILE)
+        writer = stack.enter_context(SessionWriter(out, info))
         video = stack.enter_context(VideoWriter(out / VIDEO_FILE, capture.size)) if capture else None
-        recorder = _Recorder(writer, video, host_clock_ns)
-        recorder.store_events(first_events)
+        synced_ns, has_warned = host_clock_ns(), False
+        recorder, end_ns = Recorder(writer, video, synced_ns), synced_ns + seconds * 1e9
+        recorder.store(synced_ns, first_events, [])
 
-        description = f"Recording from a {status.source} source" + ("" if seconds else " (Ctrl-C to finish)")
-        advance = stack.enter_context(progress(description, seconds))
-        end_ns = host_clock_ns() + (seconds or math.inf) * 1e9
         while host_clock_ns() < end_ns and not stop.is_set():
-            recorder.store_events(link.receive(timeout_s=0.02))
-            for item in capture.take() if capture else ():
-                recorder.store_frame(item)
-            advance(recorder.sync_if_due())
-    return Session(out)
+            events, pictures = link.receive(timeout_s=0.02), list(capture.take()) if capture else []
+            recorder.store(now_ns := host_clock_ns(), events, pictures)
+            if now_ns - synced_ns < SYNC_INTERVAL_NS:
+                continue
+            recorder.sync(synced_ns := now_ns)
+            on_status(live := recorder.monitor.status(now_ns, free_bytes(out)))
+            if live.free_bytes < RESERVE_BYTES:
+                raise OSError(errno.ENOSPC, "nearly full")
+            if not has_warned and live.seconds > 2 and live.frame_rate_hz and live.frame_rate_hz < MIN_FRAME_RATE_HZ:
+                has_warned = True
+                log.warning("The camera gives only %.0f frames a second. More light may help.", live.frame_rate_hz)
 
 
 def _wait_for_csi(
     link: LinkClient, router: RouterAddress, capture: Capture | None, stop: threading.Event
-) -> tuple[Status, list[Event]]:
+) -> tuple[Status, Records, list[Event]]:
     events: list[Event] = []
-    status, has_csi, deadline_s = None, False, time.monotonic() + START_TIMEOUT_S
+    status, records, deadline_s = None, None, time.monotonic() + START_TIMEOUT_S
     while time.monotonic() < deadline_s:
         if stop.is_set():
             raise AdaposeError("Stopped before the first packet, so no session was made.")
         if capture:
-            list(capture.take())  # pictures from before the first packet pair with nothing
+            capture.discard()  # pictures from before the first packet pair with nothing
         for event in link.receive():
             events.append(event)
             status = event if isinstance(event, Status) else status
-            has_csi = has_csi or (isinstance(event, Batch) and bool(event.records.shapes()))
-        if status and has_csi:
-            return status, events
+            records = event.records if isinstance(event, Batch) and event.records.shapes() else records
+        if status and records and any(isinstance(event, Probe) for event in events):
+            return status, records, events
     if status:
-        raise AdaposeError(f"The router at {router} answers, but has no CSI. Check that the transmitter is on.")
-    raise AdaposeError(f"No answer from a router at {router}. Check its address, power and cable.")
-
-
-class _Recorder:
-    def __init__(self, writer: SessionWriter, video: VideoWriter | None, host_clock_ns: Callable[[], int]) -> None:
-        self._writer, self._video, self._host_clock_ns = writer, video, host_clock_ns
-        self._synced_ns = host_clock_ns()
-        self._last_batch_ns: int | None = self._synced_ns
-
-    def store_events(self, events: list[Event]) -> None:
-        now_ns = self._host_clock_ns()
-        for event in events:
-            match event:
-                case Batch():
-                    self._writer.add_batch(event)
-                    self._last_batch_ns = now_ns
-                case Probe():
-                    self._writer.tick.probes.append(event)
-                case Status():
-                    self._writer.tick.status = event
-                case Lost():
-                    self._note(
-                        Gap(
-                            time_ns=now_ns,
-                            stream="csi",
-                            cause=f"{event.records} records were lost after the router.",
-                            lost_records=event.records,
-                        )
-                    )
-        if self._last_batch_ns is not None and now_ns - self._last_batch_ns > _SILENCE_NS:
-            self._note(Gap(time_ns=self._last_batch_ns, stream="csi", cause="The router stopped sending."))
-            self._last_batch_ns = None
-
-    def store_frame(self, item: Frame | Gap) -> None:
-        if isinstance(item, Gap):
-            self._note(item)
-        elif self._video:
-            self._video.add(*item)
-            self._writer.tick.frames_ns.append(item.time_ns)
-
-    def sync_if_due(self) -> float:
-        """Returns the seconds that it made safe."""
-        elapsed_ns = self._host_clock_ns() - self._synced_ns
-        if elapsed_ns < SYNC_INTERVAL_NS:
-            return 0
-        self._synced_ns += elapsed_ns
-        if self._video:
-            self._video.sync()
-        self._writer.sync(self._synced_ns)
-        return elapsed_ns / 1e9
-
-    def _note(self, gap: Gap) -> None:
-        self._writer.tick.gaps.append(gap)
-        log.warning("At %.1f s: %s Recording goes on.", gap.time_ns / 1e9, gap.cause)
+        raise AdaposeError(f"The router at {router} answers, but has no CSI. Run `adapose router doctor`.")
+    raise AdaposeError(
+        f"No answer from a router at {router}. Check its cable and power; after `router stop`, start it."
+    )

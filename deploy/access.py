@@ -3,6 +3,7 @@
 import secrets
 from contextlib import suppress
 
+from adapose.deploy.advice import FLASH_AGAIN
 from adapose.deploy.login import LoginRefusedError, log_in_with
 from adapose.deploy.memory import editing_secrets, login_key
 from adapose.deploy.shell import Shell
@@ -27,7 +28,7 @@ def secure_login(shell: Shell) -> list[str]:
     except LoginRefusedError as error:
         raise AdaposeError(
             f"The router at {shell.host} does not accept the new key, so its password was left as it was. "
-            "Run `adapose router flash --again` to reset it."
+            + FLASH_AGAIN
         ) from error
 
     if _opens_without_password(shell):

@@ -23,6 +23,11 @@ def has_csi_driver(shell: Shell) -> bool:
     return shell.succeeds(f"test -e {CSI_DEVICE}")
 
 
+def has_storage(shell: Shell) -> bool:
+    """For a minute after a flash, and in failsafe mode, what is written goes to RAM and is lost."""
+    return shell.succeeds("grep -q ^overlayfs:/overlay /proc/mounts")
+
+
 def identify(shell: Shell) -> Board:
     """Refuses anything but a TL-WDR4300 v1. Its board name is no guide: the WDR3600 and WDR4310 share it."""
     model = shell.execute("cat /tmp/sysinfo/model").output.decode(errors="replace").strip()

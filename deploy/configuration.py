@@ -1,9 +1,12 @@
 """What a router of each role must have: its UCI settings and its files."""
 
+import re
 import shlex
 from typing import Literal, NamedTuple
 
 from adapose.deploy import uci
+from adapose.deploy.advice import FLASH_AGAIN
+from adapose.deploy.shell import Shell
 from adapose.errors import AdaposeError
 from adapose.router.build import FILES_FOLDER
 from adapose.settings import Sensing
@@ -13,6 +16,7 @@ Role = Literal["receiver", "transmitter"]
 INTERFACE = "csi0"
 AGENT = "adapose-agent"
 SERVICE = "/etc/init.d/adapose"
+SETTINGS_FILE = "/etc/adapose/settings"
 TOKEN_FILE = "/etc/adapose/token"
 NETMASK = "255.255.255.0"
 UNWANTED_SERVICES = ("dnsmasq", "odhcpd")  # DHCP, DNS and IPv6 router advertisements
@@ -32,16 +36,24 @@ def mac_address(sensing: Sensing, role: Role) -> str:
     return (b"\x02" + bytes.fromhex(sensing.id) + (b"\x01" if role == "receiver" else b"\x02")).hex(":")
 
 
+def installed_settings(shell: Shell) -> dict[str, str]:
+    """What an earlier set-up left: the `role`, the pair's `id` and a transmitter's `rate_hz`; or nothing."""
+    found = dict(re.findall(r"^(\w+)=(\S+)$", shell.execute(f"cat {SETTINGS_FILE}").output.decode(), re.MULTILINE))
+    return found | {"id": found["peer"].replace(":", "")[2:10]} if "peer" in found else {}
+
+
 def wanted_files(role: Role, sensing: Sensing, agent: bytes, token: str) -> dict[str, File]:
     peer = mac_address(sensing, other_role(role))
-    settings = {"role": role, "interface": INTERFACE, "peer": peer, "rate_hz": str(sensing.rate_hz)}
+    settings = {"role": role, "interface": INTERFACE, "peer": peer}
+    if role == "transmitter":
+        settings["rate_hz"] = str(sensing.rate_hz)
     lines = "".join(f"{name}={shlex.quote(value)}\n" for name, value in settings.items())
 
     def script(name: str) -> File:
         return File((FILES_FOLDER / name).read_text(encoding="utf-8").encode(), 0o755)  # as text, for Unix line ends
 
     return {
-        "/etc/adapose/settings": File(lines.encode(), 0o644),
+        SETTINGS_FILE: File(lines.encode(), 0o644),
         **({TOKEN_FILE: File(f"{token}\n".encode(), 0o600)} if role == "receiver" else {}),
         f"/usr/sbin/{AGENT}": File(agent, 0o755),
         "/usr/lib/adapose/radio": script("radio.sh"),
@@ -106,4 +118,4 @@ def _three_antenna_radio(config: uci.Config) -> str:
     for radio in uci.sections(config, "wireless", "wifi-device"):
         if "pci" in config.get(f"{radio}.path", ""):
             return radio
-    raise AdaposeError("The router's settings have no 5 GHz radio. Run `adapose router flash --again` to reset them.")
+    raise AdaposeError(f"The router's settings have no 5 GHz radio. {FLASH_AGAIN}")

@@ -4,24 +4,17 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
-from typing import NamedTuple
 
 from adapose.deploy import stream_checks
 from adapose.deploy.board import has_csi_driver
-from adapose.deploy.configuration import AGENT, INTERFACE
+from adapose.deploy.configuration import AGENT, INTERFACE, installed_settings
 from adapose.deploy.login import UnreachableError, log_in
 from adapose.deploy.shell import Shell
-from adapose.deploy.survey import Survey, survey
-from adapose.errors import AdaposeError
+from adapose.errors import AdaposeError, Finding
 from adapose.link.address import RouterAddress
+from adapose.link.survey import Survey, survey
 
 _SET_UP_TRANSMITTER = "connect the transmitter and run `adapose router setup transmitter` in this folder"
-
-
-class Finding(NamedTuple):
-    check: str
-    is_fine: bool
-    detail: str
 
 
 def diagnose(router: RouterAddress) -> Iterator[Finding]:
@@ -39,10 +32,8 @@ def diagnose(router: RouterAddress) -> Iterator[Finding]:
         yield Finding("cable", True, f"{router.host} answers")
         yield Finding("SSH", True, "logged in")
         for name, check in _Receiver(shell, router).checks().items():
-            try:
-                yield Finding(name, True, check())
-            except AdaposeError as error:
-                yield Finding(name, False, str(error))
+            yield (finding := Finding.of(name, check))
+            if not finding.is_fine:
                 return
 
 
@@ -79,6 +70,8 @@ class _Receiver:
         return "CSI driver loaded"
 
     def _association(self) -> str:
+        if installed_settings(self._shell).get("role") == "transmitter":
+            raise AdaposeError(f"{self._router.host} is the transmitter. Connect the laptop to the receiver.")
         if not self._shell.succeeds(f"iw dev {INTERFACE} info | grep -q 'type AP'"):
             raise AdaposeError(
                 "The receiver's radio is off. Run `adapose router start`. If it stays off, run `adapose router setup "

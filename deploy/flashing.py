@@ -1,12 +1,13 @@
 """`router flash`: the CSI firmware onto a router that runs OpenWrt."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from adapose.deploy import advice, login
-from adapose.deploy.board import CSI_DEVICE, Board, identify
+from adapose.deploy.board import Board, has_csi_driver, has_storage, identify
 from adapose.deploy.image import Image, check_image, published_image
 from adapose.deploy.login import AskPassword, UnreachableError, log_in, log_in_with, pin, wait_for_restart
 from adapose.deploy.shell import ConnectionLostError, Shell
@@ -15,6 +16,7 @@ from adapose.outputs import new_folder
 from adapose.progress import progress
 
 UPLOAD = "/tmp/adapose-firmware.bin"
+_UPGRADE_LOG = "/tmp/adapose-upgrade.log"
 _SETTINGS_ARCHIVE = "/tmp/adapose-settings.tar.gz"
 
 
@@ -57,17 +59,24 @@ def flash(
             shell.run(f"rm {UPLOAD}")
             raise AdaposeError("Not confirmed, so nothing was flashed.")
         with progress("Flashing and restarting. Do not cut the power", None):
-            said = _upgrade(shell, command)
-            has_returned = wait_for_restart(lambda: _greet(returns_at, calibration_md5))
+            try:
+                said = _upgrade(shell, command)
+                has_returned = wait_for_restart(lambda: _greet(returns_at, calibration_md5))
+            except KeyboardInterrupt as error:
+                raise AdaposeError(f"The router goes on flashing. {_what_next(returns_at)}") from error
 
     if not has_returned:
-        raise AdaposeError(
-            f"The router did not come back at {returns_at}. Leave the power on for five more minutes, then run "
-            f"`adapose router flash --at {returns_at}` to see what it has. docs/hardware.md covers recovery.{said}"
-        )
+        raise AdaposeError(f"The router did not come back at {returns_at}. {_what_next(returns_at)}{said}")
     if host != returns_at:
         pin(host, None)
     return f"The {board.model} has the CSI firmware and is at {returns_at}, with no password until `router setup`."
+
+
+def _what_next(returns_at: str) -> str:
+    return (
+        "Leave the power on for five minutes. If the star light is off then, turn the router off and on: this model "
+        f"sometimes hangs as it restarts. `adapose router flash --at {returns_at} --trust-new-key` says what it has."
+    )
 
 
 def _address_afterwards(shell: Shell, returns_at: str | None) -> str:
@@ -92,7 +101,8 @@ def _upgrade_command(board: Board, image: Image) -> str:
 
 def _back_up(shell: Shell, board: Board, backups: Path) -> Path:
     """The calibration (`art`) is unique to each router. Without it, the radios never work again."""
-    path = backups / f"{datetime.now():%Y-%m-%d-%H%M%S}"
+    mac = re.sub("[^0-9a-f]", "", shell.run("cat /sys/class/net/br-lan/address"))  # as on its label, give or take one
+    path = backups / f"{mac}-{datetime.now():%Y-%m-%d-%H%M%S}"
     with new_folder(path, hint="Run this again.") as folder:
         (folder / "art.bin").write_bytes(shell.download(board.calibration_device))
         shell.run(f"sysupgrade -b {_SETTINGS_ARCHIVE}")
@@ -102,12 +112,14 @@ def _back_up(shell: Shell, board: Board, backups: Path) -> Path:
 
 
 def _upgrade(shell: Shell, command: str) -> str:
-    """The old firmware flashes inside this connection, so it stays open. Losing it is the normal end.
+    """Old firmware flashes inside this session, and its next line of progress would kill it if the cable were pulled.
+    So its signals are ignored and its output goes to a file. Losing the connection is the normal end.
 
     Newer firmware reports failure as it hands over and succeeds, so only the router's return is believed.
     """
     with suppress(ConnectionLostError):
-        output = shell.execute(f"{command} 2>&1", timeout_s=login.RESTART_TIMEOUT_S).output
+        shielded = f"trap '' HUP PIPE; {command} </dev/null >{_UPGRADE_LOG} 2>&1; cat {_UPGRADE_LOG}"
+        output = shell.execute(shielded, timeout_s=login.RESTART_TIMEOUT_S).output
         return f"\nsysupgrade said: {output.decode(errors='replace').strip()}"
     return ""
 
@@ -115,13 +127,12 @@ def _upgrade(shell: Shell, command: str) -> str:
 def _greet(host: str, calibration_md5: str) -> bool:
     """Whether the router is back. Its host key is new, so it is known by its calibration, and is sent no secret."""
     with log_in_with(host, None, host_key=None) as shell:
-        if shell.succeeds(f"test -e {UPLOAD}"):
+        if shell.succeeds(f"test -e {UPLOAD}") or not has_storage(shell):
             return False
         if shell.checksum(identify(shell).calibration_device) != calibration_md5:
             raise AdaposeError(f"Another router answers at {host}. Unplug it, and run `adapose router flash` again.")
         pin(host, shell.host_key)
-        # SSH starts before the last drivers have loaded.
-        if not shell.succeeds(f"for try in 1 2 3 4 5; do test -e {CSI_DEVICE} && exit; sleep 1; done; false"):
+        if not has_csi_driver(shell):
             raise AdaposeError(
                 f"The router at {host} restarted without the CSI driver. Flash it again, without --image."
             )

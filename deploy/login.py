@@ -81,6 +81,13 @@ def pin(host: str, host_key: str | None) -> None:
             host_keys.pop(host, None)
 
 
+def pin_only(host: str, host_key: str) -> None:
+    """The router has left its other addresses, and the next fresh one will be there with a key of its own."""
+    for known, key in load_secrets().host_keys.items():
+        if key == host_key and known != host:
+            pin(known, None)
+
+
 def wait_for_restart(attempt: Callable[[], Outcome | None]) -> Outcome | None:
     """Repeat until there is an outcome, through the failures that a restart causes; None if there never is."""
     deadline_s = time.monotonic() + RESTART_TIMEOUT_S
@@ -106,14 +113,16 @@ def _connected(host: str, host_key: str | None = None) -> Iterator[Shell]:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     with ExitStack() as on_failure:
-        # The firmware's Dropbear verifies only SHA-1 signatures, and does not say so.
-        transport = paramiko.Transport(connection, disabled_algorithms={"pubkeys": ["rsa-sha2-512", "rsa-sha2-256"]})
+        transport = paramiko.Transport(connection)
         on_failure.callback(transport.close)
         try:
             transport.start_client(timeout=_HANDSHAKE_TIMEOUT_S)
             shell = Shell(host, transport)
         except NETWORK_ERRORS as error:
             raise no_ssh from error
+        # The CSI firmware verifies only SHA-1 signatures and does not say so, while current OpenWrt refuses them.
+        if transport.host_key_type == "ssh-rsa":
+            transport.disabled_algorithms = {"pubkeys": ["rsa-sha2-512", "rsa-sha2-256"]}
         if host_key not in (None, shell.host_key):
             raise AdaposeError(f"Another device already answers at {host}. Unplug it, or choose another --address.")
         yield shell

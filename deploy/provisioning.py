@@ -4,7 +4,9 @@ It compares what the router has with what it should have, so running it again fi
 changes nothing. Settings take effect together, at one restart, which also proves that the agent starts at boot.
 """
 
+import logging
 import secrets
+from collections.abc import Mapping
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network
 from typing import NamedTuple
@@ -14,14 +16,16 @@ from pydantic import ValidationError
 from adapose.deploy import uci
 from adapose.deploy.access import secure_login
 from adapose.deploy.advice import FACTORY_ADDRESS
-from adapose.deploy.board import identify
+from adapose.deploy.board import has_storage, identify
 from adapose.deploy.configuration import (
     AGENT,
+    INTERFACE,
     NETMASK,
     SERVICE,
     TOKEN_FILE,
     UNWANTED_SERVICES,
     Role,
+    installed_settings,
     other_role,
     wanted_files,
     wanted_settings,
@@ -33,6 +37,7 @@ from adapose.deploy.login import (
     log_in,
     log_in_with,
     pin,
+    pin_only,
     reach,
     wait_for_restart,
 )
@@ -47,6 +52,8 @@ from adapose.settings import Sensing, load_settings
 _SETTING: dict[Role, str] = {"receiver": "router", "transmitter": "transmitter"}
 _LAST_BYTE: dict[Role, int] = {"receiver": 2, "transmitter": 3}
 _RESTART_DUE = "/tmp/adapose-restart-due"  # in RAM, so a restart is what removes it
+
+log = logging.getLogger(__name__)
 
 
 class Outcome(NamedTuple):
@@ -65,14 +72,25 @@ def set_up(
     rate_hz: int | None = None,
     ask_password: AskPassword | None = None,
     trust_new_key: bool = False,
+    repurpose: bool = False,
 ) -> Outcome:
     """`host` is where the router is now, and `address` where it is to be. What is left out comes from the settings."""
-    sensing = _sensing(country=country and country.upper(), channel=channel, rate_hz=rate_hz)
+    given = {"country": country and country.upper(), "channel": channel, "rate_hz": rate_hz}
+    sensing = _sensing({}, given)
     agent = build_agent().read_bytes()
     with _find(role, host, ask_password, trust_new_key) as shell:
         board = identify(shell)
         if not board.has_csi_driver:
             raise AdaposeError(f"The router has no CSI driver. Run `adapose router flash --at {shell.host}` first.")
+        if not (has_storage(shell) or wait_for_restart(lambda: has_storage(shell))):
+            raise AdaposeError("The router cannot store anything. If it is in failsafe mode, restart it.")
+        if not repurpose and (installed := installed_settings(shell)):
+            sensing = _sensing(installed, given)
+            if (installed["role"], installed["id"]) != (role, sensing.id):
+                raise AdaposeError(
+                    f"The router at {shell.host} is the {installed['role']} of pair {installed['id']}, not the "
+                    f"{role} of pair {sensing.id}. Check the cable and the folder, or pass --repurpose."
+                )
         new_host = _choose_address(shell, role, address)
         laptop_address = _prove_reachable(shell, new_host)
 
@@ -81,10 +99,9 @@ def set_up(
         _remember(shell, role, new_host, sensing, token)
         changes += _configure(shell, role, new_host, sensing, agent, token)
         if shell.succeeds(f"test -e {_RESTART_DUE}"):
-            _restart(shell, new_host)
+            _restart(shell, role, new_host)
             changes.append("a restart")
-    if shell.host != new_host:
-        pin(shell.host, None)  # the next fresh router will be at this address, with a key of its own
+    pin_only(new_host, shell.host_key)
     return Outcome(new_host, laptop_address, changes)
 
 
@@ -93,9 +110,10 @@ def remembered_host(role: Role) -> str | None:
     return setting.partition(":")[0] if setting else None
 
 
-def _sensing(**given: str | int | None) -> Sensing:
-    known = load_settings().sensing
-    values = dict(known) if known else {"id": secrets.token_hex(4)}
+def _sensing(installed: dict[str, str], given: Mapping[str, object]) -> Sensing:
+    """A folder that knows no pair adopts the router's, so that the other router can still join it."""
+    adopted = {name: installed[name] for name in ("id", "rate_hz") if name in installed}
+    values = dict(load_settings().sensing or {"id": secrets.token_hex(4)} | adopted)
     try:
         return Sensing.model_validate(values | {name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
@@ -110,10 +128,10 @@ def _find(role: Role, host: str | None, ask_password: AskPassword | None, trust_
     try:
         return log_in(first, ask_password=ask_password, trust_new_key=trust_new_key)
     except UnreachableError:
-        with suppress(UnreachableError):
-            if remembered and remembered != first:
-                return log_in(remembered, ask_password=ask_password)
-        raise
+        if remembered in (None, first):
+            raise
+    log.warning("Nothing answers at %s, so trying the %s's own address.", first, role)
+    return _find(role, None, ask_password, trust_new_key=False)
 
 
 def _choose_address(shell: Shell, role: Role, address: IPv4Address | None) -> str:
@@ -135,13 +153,16 @@ def _prove_reachable(shell: Shell, new_host: str) -> str:
         shell.run(f"ifconfig br-lan:new {new_host} netmask {NETMASK}")
         try:
             laptop_address = reach(new_host, shell.host_key)
-        except (UnreachableError, NoSshError) as error:
-            raise AdaposeError(
-                f"The laptop cannot reach {new_host}, so nothing was changed. Give its Ethernet a second fixed address "
-                f"in that range, with mask {NETMASK}, and run this again."
-            ) from error
+        except (UnreachableError, NoSshError):
+            laptop_address = "0.0.0.0"
         finally:
             shell.run("ifconfig br-lan:new down")
+    # From another range it was reached by way of the old address, which is about to go.
+    if IPv4Address(laptop_address) not in IPv4Network((new_host, NETMASK), strict=False):
+        raise AdaposeError(
+            f"The laptop cannot reach {new_host} directly, so nothing was changed. Give its Ethernet a fixed "
+            f"address in that range too, with mask {NETMASK}, and run this again."
+        )
     if f" {laptop_address} " in shell.execute("cat /tmp/dhcp.leases").output.decode(errors="replace"):
         raise AdaposeError(
             f"The laptop has its address ({laptop_address}) from this router's DHCP server, which set-up turns off. "
@@ -185,16 +206,19 @@ def _configure(shell: Shell, role: Role, new_host: str, sensing: Sensing, agent:
     return [f"{len(changed)} {kind}" for kind, changed in kinds.items() if changed]
 
 
-def _restart(shell: Shell, new_host: str) -> None:
+def _restart(shell: Shell, role: Role, new_host: str) -> None:
+    # A client has no channel until it has joined.
+    radio_is_up = f"iw dev {INTERFACE} info" + " | grep -q channel" * (role == "receiver")
+
     def has_started() -> bool:
         with log_in_with(new_host, login_key(), host_key=shell.host_key) as restarted:
-            return restarted.succeeds(f"test ! -e {_RESTART_DUE} && pidof {AGENT}")
+            return restarted.succeeds(f"test ! -e {_RESTART_DUE} && pidof {AGENT} && {radio_is_up}")
 
     with progress(f"Restarting the router at {new_host}", None):
         with suppress(ConnectionLostError):
             shell.execute("sync; reboot")
         if not wait_for_restart(has_started):
             raise AdaposeError(
-                f"The router did not come back at {new_host} with its agent running. Turn it off and on, "
-                "wait a minute, and run this again."
+                f"The router did not come back at {new_host} with its agent and radio running. Turn it off and on and "
+                "run this again. If it is reachable, check that --country allows 40 MHz on this --channel."
             )

@@ -3,8 +3,9 @@
 import numpy as np
 
 from adapose.atheros.records import RADIO_WRAP_US
-from adapose.deploy.survey import Survey
+from adapose.deploy.advice import FLASH_AGAIN
 from adapose.errors import AdaposeError
+from adapose.link.survey import Survey
 from adapose.packets import CsiShape
 
 SHAPE = CsiShape(3, 1, 114)
@@ -16,12 +17,12 @@ _REDO_TRANSMITTER = "Run `adapose router setup transmitter` in this folder, with
 _BAD_AIR = "Move the routers closer, or run `adapose router setup receiver --channel` with a quieter channel."
 _CAUSES = {
     "split_buffer": f"Three streams are sent at 40 MHz, which the driver cannot deliver. {_REDO_TRANSMITTER}",
-    "no_csi": "The probes carry no CSI, so the transmitter lacks the CSI firmware. Run `adapose router flash` on it.",
+    "no_csi": "The probes carry no CSI, so the transmitter lacks the CSI firmware. Flash it: see docs/hardware.md.",
     "other_traffic": f"Frames arrive, but not this pair's probes. {_REDO_TRANSMITTER}",
     "bad_checksum": f"Frames arrive damaged. {_BAD_AIR}",
     "phy_error": f"The radio reports errors. {_BAD_AIR}",
     "probes_missed": f"Probes are lost in the air or in the receiver's kernel. {_BAD_AIR} Or lower --rate.",
-    "malformed": "The driver's records have an unknown layout. Run `adapose router flash --again`.",
+    "malformed": f"The receiver's driver gives records of an unknown layout. {FLASH_AGAIN}",
 }
 
 
@@ -78,7 +79,7 @@ def clock(survey: Survey) -> str:
     if abs(radio_us.sum() - router_us) > 0.1 * router_us:
         raise AdaposeError(
             f"The radio's timestamps advanced {radio_us.sum() / 1e6:.2f} s in {router_us / 1e6:.2f} s. Restart the "
-            "receiver. If that fails, run `adapose router flash --again`."
+            f"receiver. If that fails: {FLASH_AGAIN}"
         )
     if survey.clock_error_ms > MAX_CLOCK_ERROR_MS:
         raise AdaposeError(

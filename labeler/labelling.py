@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
 from adapose.errors import AdaposeError
 from adapose.labeler.backend import Backend, load_backend
 from adapose.progress import progress
 from adapose.session import Labels, LabelsInfo, Session, find_sessions
-from adapose.session.video import read_pictures
+from adapose.session.video import read_frames
 
 log = logging.getLogger(__name__)
 
@@ -39,10 +41,10 @@ def label(sessions: Iterable[Path | str], *, backend: str = "mediapipe", overwri
 
 
 def _label_frames(session: Session, model: Backend) -> Labels:
-    labels = Labels.unknown(LabelsInfo(made_by=model.made_by), session.frame_time_ns)
-    with progress(f"Labelling {session.path}", len(session.frame_time_ns)) as advance:
-        for frame, picture in read_pictures(session.video_path, session.frame_time_ns):
-            if detection := model.detect(picture):
+    labels = Labels.unknown(LabelsInfo(made_by=model.made_by), session.frame_stamp_ns)
+    with progress(f"Labelling {session.path}", len(session.frame_stamp_ns)) as advance:
+        for frame, picture in read_frames(session.video_path, session.frame_stamp_ns):
+            if detection := model.detect(np.asarray(picture.to_ndarray(format="rgb24"), np.uint8)):
                 labels.set_person(frame, *detection)
             else:
                 labels.set_empty(frame)

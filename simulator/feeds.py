@@ -15,16 +15,17 @@ class Feed(NamedTuple):
     records: Iterator[Records]
     """Endless, with rising times."""
     source: Source
+    routers: str | None = None
 
 
 def simulated_feed(simulation: Simulation) -> Feed:
-    return Feed(simulation.records(), "simulated")
+    return Feed(simulation.records(), "simulated", f"simulated {simulation.room.name}")
 
 
 def replayed_feed(path: Path | str) -> Feed:
     """An Atheros log or a session, looped with continuing times."""
     if Path(path).is_dir():
         session = find_session(path)
-        return Feed(looped(session.records), session.replay_source)
+        return Feed(looped(session.records), session.replay_source, session.info.routers)
     records = open_log(path).timed_records()
     return Feed(looped(lambda: [records]), "replay")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,10 @@ from adapose.link.protocol import Batch
 from adapose.outputs import new_folder
 from adapose.progress import progress
 from adapose.session import Labels, SessionInfo, new_session
-from adapose.session.info import LABELS_FILE
+from adapose.session.info import LABELS_FILE, VIDEO_FILE, Study
 from adapose.simulator.camera import IMAGE_SIZE
+from adapose.simulator.channel import CHANNEL_MHZ
+from adapose.simulator.film import film
 from adapose.simulator.room import Room
 from adapose.simulator.simulation import Simulation
 
@@ -30,10 +33,12 @@ def simulate_room(
     rate_hz: int = 250,
     labelled_share: float = 1.0,
     motion_file: Path | None = None,
+    camera_delay_ms: float | None = None,
 ) -> list[Path]:
     """Write a folder of sessions that last `seconds` together, each up to a minute of a different person.
 
     People are numbered from `first_person`. Use other numbers for test recordings, or they repeat the training ones.
+    With `camera_delay_ms` the sessions have video, and their frames are stamped that late, as a real camera's are.
     """
     if not 1 <= seconds <= MAX_SECONDS:
         raise AdaposeError(f"Cannot simulate {seconds:g} seconds. Ask for 1 to {MAX_SECONDS}.")
@@ -44,7 +49,7 @@ def simulate_room(
             simulation = Simulation(room, person, rate_hz, motion_file)
             duration_ns = round(seconds / len(people) * 1e9)
             labels = _keep_share(simulation.labels(duration_ns), labelled_share, person)
-            _write_session(simulation, labels, folder / name, duration_ns, advance)
+            _write_session(simulation, labels, folder / name, duration_ns, camera_delay_ms, advance)
     return [Path(out) / name for name in names]
 
 
@@ -54,13 +59,28 @@ def _keep_share(labels: Labels, share: float, seed: int) -> Labels:
 
 
 def _write_session(
-    simulation: Simulation, labels: Labels, path: Path, duration_ns: int, advance: Callable[[float], None]
+    simulation: Simulation,
+    labels: Labels,
+    path: Path,
+    duration_ns: int,
+    camera_delay_ms: float | None,
+    advance: Callable[[float], None],
 ) -> None:
-    room = simulation.room.name
-    info = SessionInfo(source="simulated", origin="simulator", image_size=IMAGE_SIZE, room=room, person=path.name)
+    info = SessionInfo(
+        source="simulated",
+        origin="simulator",
+        routers=f"simulated {simulation.room.name}",
+        channel_mhz=CHANNEL_MHZ,
+        camera=None if camera_delay_ms is None else "simulated camera",
+        image_size=IMAGE_SIZE,
+        study=Study(person=path.name, room=simulation.room.name),
+    )
+    stamps_ns = labels.time_ns + round((camera_delay_ms or 0) * 1e6)
     with new_session(path, info) as writer:
-        labels.write(writer.folder / LABELS_FILE)
-        writer.tick.frames_ns = labels.time_ns.tolist()
+        replace(labels, time_ns=stamps_ns).write(writer.folder / LABELS_FILE)
+        writer.tick.frames_ns = stamps_ns.tolist()
+        if camera_delay_ms is not None:
+            film(simulation, writer.folder / VIDEO_FILE, labels.time_ns, stamps_ns)
         sequence = synced_ns = 0
         for records in simulation.records():
             kept = records[records.time_ns < duration_ns]

@@ -42,7 +42,7 @@ class StandInRouter:
     """
 
     def __init__(self, feed: Feed, port: int = protocol.DEFAULT_PORT, token: str = "") -> None:
-        self._source, self._token = feed.source, token
+        self._feed, self._token = feed, token
         self._playback = Playback(feed.records)
         self._boot_id, self._next_sequence = secrets.randbelow(0xFFFF_FFFF) + 1, 0
         self._ring: deque[Batch] = deque()
@@ -73,6 +73,10 @@ class StandInRouter:
     def __exit__(self, *exception: object) -> None:
         self._stopping.set()
         self._thread.join()
+
+    def now_ns(self) -> int:
+        """The router's clock."""
+        return self._playback.now_ns()
 
     def run(self) -> None:
         """Serve in this thread until interrupted. `with` does the same in the background."""
@@ -142,7 +146,7 @@ class StandInRouter:
 
     def _status(self, is_full: bool = False) -> Status:
         counters = {"clients": len(self._clients), "records": self._next_sequence}
-        return Status(source=self._source, is_full=is_full, counters=counters)
+        return Status(source=self._feed.source, routers=self._feed.routers, is_full=is_full, counters=counters)
 
     def _send(self, identity: bytes, message: Batch | ClockReply | Status) -> bool:
         """Never waits: a slow client keeps its place in the ring, and one that has gone is forgotten."""

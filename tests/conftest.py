@@ -32,6 +32,8 @@ def pytest_runtest_makereport():
 def _away_from_the_users_settings(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setattr("adapose.collector.checking.user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.delenv("ADAPOSE_CAMERA", raising=False)
 
 
 @pytest.fixture(scope="session")

@@ -46,6 +46,7 @@ def predict(model: Path | str, session: Path | str) -> Prediction:
 
 
 def predict_session(model: Model, session: Session, advance: Callable[[float], None]) -> Prediction:
+    session.require_alignment()
     predictor, pieces = Predictor(model), [Poses.none()]
     for packets in session.packets():
         model.card.front_end.check(str(session.path), packets.shape, packets.has_phase)

@@ -13,6 +13,7 @@ from adapose.frontend import FrontEnd, FrontEndSpec, Steps
 from adapose.frontend.stream import MIN_RATE_SHARE
 from adapose.progress import progress
 from adapose.session import FrameState, ImageSize, Labels, LabelsInfo, Session
+from adapose.session.comparison import differences
 from adapose.trainer.resampling import resample
 
 log = logging.getLogger(__name__)
@@ -91,6 +92,15 @@ def shared_image_size(sessions: Sequence[Session]) -> ImageSize | None:
 def load_series(sessions: Sequence[Session], spec: FrontEndSpec) -> list[Series]:
     """One for each session."""
     series = []
+    for session in sessions:
+        if session.labels_path.exists():
+            session.require_alignment()
+        if session.has_unknown_delay and session.labels_path.exists():
+            log.warning(
+                "The camera delay of %s is unknown, so its labels may be late. See `adapose align`.", session.path
+            )
+    for difference in differences(sessions):
+        log.warning("%s", difference)
     with progress("Reading sessions", sum(session.packet_count for session in sessions)) as advance:
         for session in sessions:
             front_end, pieces = FrontEnd(spec), []

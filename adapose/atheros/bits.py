@@ -13,7 +13,7 @@ from adapose.arrays import Array, Bytes, Complexes, Ints
 from adapose.packets import CsiShape
 
 LOWEST, HIGHEST = -512, 511
-_SAMPLES_PER_PASS = 1 << 16  # keeps the temporaries in the processor's cache
+_SAMPLES_PER_PASS = 1 << 17  # keeps the temporaries in the processor's cache
 
 
 def block_bytes(samples: int | Array) -> int | Array:
@@ -21,32 +21,35 @@ def block_bytes(samples: int | Array) -> int | Array:
 
 
 def unpack(data: Bytes, starts: Ints, shape: CsiShape) -> Complexes:
-    """Decode the blocks that begin at `starts` into [blocks, rx, streams, tones]."""
+    """Decode the blocks that begin at `starts` into [blocks, rx, streams, tones].
+
+    The result keeps the chip's order in memory, because putting the tones last would double the time.
+    """
     samples = math.prod(shape)
-    csi = np.empty((len(starts), *shape), np.complex64)
-    if not len(starts):
-        return csi
     size, pairs = int(block_bytes(samples)), (samples + 1) // 2
-    blocks = sliding_window_view(data, size)
-    rows = min(len(starts), max(1, _SAMPLES_PER_PASS // samples))
-
-    # Read as 32-bit words, a pair's first sample starts at bit 0 of byte 0 and its second at bit 4 of byte 2.
-    padded = np.zeros((rows, pairs * 5 + 1), np.uint8)
-    unaligned = np.ndarray((rows, 2, pairs), "<u4", padded, strides=(padded.shape[1], 2, 5))
-    position = np.arange(samples).reshape(shape[::-1]).T.ravel()
-    order, shift = position % 2 * pairs + position // 2, (position % 2 * 4).astype(np.uint32)
-
-    parts = csi.view(np.float32).reshape(len(starts), -1)
+    parts = np.empty((len(starts), samples * 2), np.float32)
+    rows = max(1, min(len(starts), _SAMPLES_PER_PASS // samples))
+    padded = np.zeros((rows, pairs * 5 + 3), np.uint8)
+    five_bytes_apart = np.ndarray((rows, pairs), "<u8", padded, strides=(padded.shape[1], 5))
+    blocks = sliding_window_view(data, size) if len(starts) else data
     for first in range(0, len(starts), rows):
         count = min(rows, len(starts) - first)
         padded[:count, :size] = blocks[starts[first : first + count]]
-        words = unaligned[:count].copy().reshape(count, -1).take(order, axis=1)
-        words >>= shift
-        # Each part goes to the top of a 16-bit half, so that one arithmetic shift extends both signs.
-        halves = (words << 22 | words >> 4 & 0xFFC0).view(np.int16)
+        wide = five_bytes_apart[:count].copy()
+        # Each sample goes to a 32-bit word, and each part to the top of a half, so one shift extends both signs.
+        words = wide.view(np.uint32)
+        second = wide << 12
+        wide &= 0xFFFFF
+        second &= 0xFFFFF << 32
+        wide |= second
+        real = words >> 4
+        real &= 0xFFC0
+        words <<= 22
+        words |= real
+        halves = wide.view(np.int16)
         halves >>= 6
-        parts[first : first + count] = halves
-    return csi
+        parts[first : first + count] = halves[:, : samples * 2]
+    return parts.view(np.complex64).reshape(len(starts), *shape[::-1]).transpose(0, 3, 2, 1)
 
 
 def pack(csi: Complexes) -> Bytes:

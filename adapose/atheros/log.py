@@ -12,6 +12,7 @@ from adapose.packets import CsiShape, Packets
 
 _BYTE_ORDERS: tuple[ByteOrder, ...] = ("<", ">")
 _SNIFF_BYTES = 1 << 15
+_SPLIT_BUFFER_BYTES = 1924
 _BREAK_US = 1_000_000  # stands in for the unknown time across a jump of the radio's clock
 
 
@@ -27,10 +28,12 @@ class Log:
     def commonest_shape(self) -> CsiShape:
         shapes = self.records.shapes()
         if not shapes:
-            raise AdaposeError(
-                f"{self.path} has {len(self.records)} records, but none holds CSI. Both routers need the CSI "
-                "firmware, and the sender must use an 802.11n rate with at most two streams at 40 MHz."
-            )
+            header = self.records.header
+            if ((header["payload_bytes"] == _SPLIT_BUFFER_BYTES) & (header["streams"] == 0)).mean() > 0.2:
+                cause = "The sender used three streams at 40 MHz, which the driver cannot deliver. Use one or two."
+            else:
+                cause = "Most likely the sender did not run the CSI firmware, which both ends need."
+            raise AdaposeError(f"{self.path} has {len(self.records)} records, but none holds CSI. {cause}")
         return shapes.most_common(1)[0][0]
 
     def timed_records(self) -> Records:
@@ -50,13 +53,12 @@ def open_log(path: Path | str) -> Log:
     if not path.stat().st_size:
         raise AdaposeError(f"{path} is empty. Record it again.")
     data = np.asarray(np.memmap(path, np.uint8, "r"))
-    byte_order = max(_BYTE_ORDERS, key=lambda order: _bytes_understood(data[:_SNIFF_BYTES], order))
-    if _bytes_understood(data[:_SNIFF_BYTES], byte_order) * 4 < min(len(data), _SNIFF_BYTES):
+    if not (byte_order := find_byte_order(data)):
         raise AdaposeError(f"{path} is not an Atheros CSI Tool log. Give a file that its recvCSI program wrote.")
     records = Records.parse(data, byte_order)
     leading_bytes = int(records.starts[0] == 1)
     leftover_bytes = len(data) - leading_bytes - int(records.entry_bytes.sum())
-    records = replace(records, time_ns=_unwrap(records.header["radio_time_us"]))
+    records = replace(records, time_ns=unwrap_microseconds(records.header["radio_time_us"]))
     return Log(path, records, byte_order, leading_bytes, leftover_bytes)
 
 
@@ -70,12 +72,16 @@ def read_log(path: Path | str) -> Packets:
     return log.records.decode(log.commonest_shape())
 
 
-def _bytes_understood(data: Bytes, byte_order: ByteOrder) -> int:
-    return int(Records.parse(data, byte_order).entry_bytes.sum())
+def find_byte_order(data: Bytes) -> ByteOrder | None:
+    """The one in which whole entries make up the log's start. The marker byte alone would be ambiguous."""
+    start = data[:_SNIFF_BYTES]
+    understood = {order: int(Records.parse(start, order).entry_bytes.sum()) for order in _BYTE_ORDERS}
+    best = max(understood, key=understood.__getitem__)
+    return best if understood[best] * 4 > len(start) else None
 
 
-def _unwrap(radio_time_us: Array) -> Ints:
-    """The radio's 32-bit stamp wraps every 71.6 minutes, and jumps when the link is made again."""
+def unwrap_microseconds(radio_time_us: Array) -> Ints:
+    """Nanoseconds from zero. A radio's 32-bit stamp wraps every 71.6 minutes, and jumps when the link restarts."""
     stamps = radio_time_us.astype(np.int64)
     steps = np.diff(stamps, prepend=stamps[0]) % RADIO_WRAP_US
     steps[steps > RADIO_WRAP_US // 2] = _BREAK_US

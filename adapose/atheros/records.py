@@ -40,6 +40,7 @@ RADIO_WRAP_US = 1 << 32
 _LENGTH_BYTES = 2
 _RECORD_HEADER_BYTES = HEADER.itemsize - _LENGTH_BYTES
 _MAX_RECORD_BYTES = 20_480  # the driver's own buffer
+_RUN = 32
 _SEARCH_BYTES = 1 << 14
 _MAX_CHAINS = 3
 _NO_RSSI = -128
@@ -50,16 +51,30 @@ def find_entries(data: Bytes, byte_order: ByteOrder) -> Ints:
     """Where each whole entry starts. One whose three lengths disagree is damaged, and the search goes on past it."""
     read_lengths = struct.Struct(f"{byte_order}H8xH13xH").unpack_from
     view, size, header_bytes = data.data, len(data), HEADER.itemsize
-    starts, position = [], 0
+    starts: list[int] = []
+    position = repeats = last_length = 0
     while position + header_bytes <= size:
         length, csi_bytes, payload_bytes = read_lengths(view, position)
         end = position + _LENGTH_BYTES + length
         if length == _RECORD_HEADER_BYTES + csi_bytes + payload_bytes and length <= _MAX_RECORD_BYTES and end <= size:
             starts.append(position)
+            repeats, last_length = repeats + 1 if length == last_length else 0, length
+            if repeats >= _RUN:  # most logs are one long run of equal entries, which can be checked in bulk
+                stride = end - position
+                count = _count_equal(data[position:][: stride * repeats * _RUN], stride, byte_order)
+                end, repeats = position + count * stride, repeats + count
+                starts += range(position + stride, end, stride)
             position = end
         else:
             position += 1 + _bytes_to_next_candidate(data[position + 1 :][:_SEARCH_BYTES], byte_order)
     return np.array(starts, np.int64)
+
+
+def _count_equal(data: Bytes, stride: int, byte_order: ByteOrder) -> int:
+    headers = np.ndarray(len(data) // stride, HEADER.newbyteorder(byte_order), data, strides=stride)
+    is_equal = headers["length"] == headers["length"][0]
+    is_equal &= headers["csi_bytes"].astype(np.int32) + headers["payload_bytes"] == stride - HEADER.itemsize
+    return len(headers) if is_equal.all() else int(is_equal.argmin())
 
 
 def _bytes_to_next_candidate(data: Bytes, byte_order: ByteOrder) -> int:
@@ -146,12 +161,21 @@ class Records:
 
     def shapes(self) -> Counter[CsiShape]:
         """How many records hold usable CSI of each shape."""
-        codes = Counter(self._shape_codes().tolist())
-        return Counter({CsiShape(*code.to_bytes(3)): count for code, count in codes.items() if code})
+        codes, counts = (values.tolist() for values in np.unique(self._shape_codes(), return_counts=True))
+        return Counter({CsiShape(*code.to_bytes(3)): count for code, count in zip(codes, counts, strict=True) if code})
+
+    @property
+    def channel_mhz(self) -> int | None:
+        """The commonest."""
+        return int(np.bincount(self.header["channel_mhz"], minlength=1).argmax()) or None
+
+    def of_shape(self, shape: CsiShape) -> Self:
+        matches = self._shape_codes() == shape.rx << 16 | shape.streams << 8 | shape.tones
+        return self if matches.all() else self[matches]
 
     def decode(self, shape: CsiShape, boot_id: int = 0) -> Packets:
         """The packets of one shape. Other records are left out."""
-        kept = self[self._shape_codes() == shape.rx << 16 | shape.streams << 8 | shape.tones]
+        kept = self.of_shape(shape)
         rssi = kept.header["chain_rssi_db"][:, : shape.rx]
         csi = bits.unpack(self.data, kept.starts + HEADER.itemsize, shape)
         return Packets(kept.time_ns, csi, np.where(rssi == _NO_RSSI, np.float32(math.nan), rssi), boot_id)

@@ -1,46 +1,36 @@
-import signal
-import threading
 from pathlib import Path
 
-from adapose.cli.options import TERMINATING_SIGNALS, Seconds
 from adapose.cli.reports import describe_session
-from adapose.collector import recording
+from adapose.collector import deleting
+from adapose.collector.alignment import aligning
 from adapose.collector.exporting import export_session
-from adapose.collector.importing import import_session
-from adapose.errors import AdaposeError
-from adapose.link.address import find_router
-from adapose.settings import load_settings
+from adapose.collector.importing import import_sessions
+from adapose.session import find_sessions
+from adapose.session.info import Study
 
 
-def record(*, out: Path, router: str | None = None, camera: str | None = None, seconds: Seconds | None = None) -> None:
-    """Record CSI and video into a session.
-
-    Args:
-        out: The session folder to create.
-        router: The receiver, as HOST[:PORT]. Default: from adapose.toml.
-        camera: An index, a stream URL, a video file (looped), or "none". Default: from adapose.toml.
-        seconds: How long to record. Default: until Ctrl-C.
-    """
-    address, chosen = find_router(router), camera or load_settings().camera
-    if chosen is None:
-        raise AdaposeError("No camera is set. Pass --camera 0 for the first webcam, or --camera none for CSI alone.")
-    stop = threading.Event()
-    for ending in signal.SIGINT, *TERMINATING_SIGNALS:
-        signal.signal(ending, lambda *_: stop.set())
-    session = recording.record(
-        out, address, camera=None if chosen == "none" else str(chosen), seconds=seconds, stop=stop
-    )
-    print(describe_session(session))
-
-
-def import_(source: Path, /, *, out: Path) -> None:
-    """Make a session from an Atheros log or an .npz.
+def import_(
+    source: Path,
+    /,
+    *,
+    out: Path,
+    video: Path | None = None,
+    person: str | None = None,
+    room: str | None = None,
+    action: str | None = None,
+) -> None:
+    """Make a session from another tool's data.
 
     Args:
-        source: The file. Its kind, shape and byte order are recognised.
-        out: The session folder to create.
+        source: An Atheros, Intel 5300, Nexmon or ESP32 capture, an .npz, an MM-Fi folder or a video.
+        out: The session folder to create; for a tree of MM-Fi sequences, the folder of sessions.
+        video: A video of the same scene. It is aligned with the CSI by the motion in both.
+        person: Who was recorded.
+        room: Where.
+        action: What they did.
     """
-    print(describe_session(import_session(source, out)))
+    for session in import_sessions(source, out, video=video, study=Study(person=person, room=room, action=action)):
+        print(describe_session(session))
 
 
 def export(session: Path, /, *, out: Path, overwrite: bool = False) -> None:
@@ -53,3 +43,23 @@ def export(session: Path, /, *, out: Path, overwrite: bool = False) -> None:
     """
     export_session(session, out, overwrite=overwrite)
     print(out)
+
+
+def align(*sessions: Path, camera_delay: float | None = None) -> None:
+    """Measure how late a session's frames are, or set it by hand.
+
+    Args:
+        sessions: Sessions, or folders of them.
+        camera_delay: In milliseconds: a moment's time in the video minus its time in the CSI. Default: measure it.
+    """
+    for session in find_sessions(sessions):
+        print(f"{session.path}: camera delay {aligning.align(session.path, by_hand_ms=camera_delay).alignment}")
+
+
+def delete_video(*sessions: Path) -> None:
+    """Delete the video of labelled sessions, and the camera's preview. The labels stay.
+
+    Args:
+        sessions: Sessions, or folders of them.
+    """
+    print("\n".join(f"Deleted {file}" for file in deleting.delete_video(sessions)) or "There was no video.")

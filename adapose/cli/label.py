@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from adapose.collector.alignment.aligning import align_if_due
 from adapose.labeler import labelling
 from adapose.session import FrameState
 
@@ -13,6 +14,7 @@ def label(*sessions: Path, backend: str = "mediapipe", overwrite: bool = False) 
         overwrite: Label again the sessions that have labels.
     """
     for session in labelling.label(sessions, backend=backend, overwrite=overwrite):
+        align_if_due(session)
         if labels := session.labels():
             person, empty, unknown = map(labels.count, (FrameState.PERSON, FrameState.EMPTY, FrameState.UNKNOWN))
             print(f"{session.path}: {person} frames with a person, {empty} empty, {unknown} unknown")

@@ -1,11 +1,12 @@
 """Results as text."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from adapose.errors import Finding
 from adapose.model.card import Comparison, Scores
 from adapose.session import Session
 
@@ -17,12 +18,34 @@ def describe_session(session: Session) -> str:
     parts[1:] = [f"{part} (kept, not used)" for part in parts[1:]]
     parts.append(f"{len(session.frame_time_ns)} frames")
     if session.lost_before_router is not None:
-        parts.append(
-            f"{session.lost_before_router} lost in the air or kernel, {session.lost_after_router} after the router"
-        )
+        parts.append(f"lost {describe_loss(session.lost_before_router, session.lost_after_router)}")
     if session.gaps:
         parts.append(f"{len(session.gaps)} gaps")
-    return f"{session.path} ({session.source}): {', '.join(parts)}"
+    delay = f"\nCamera delay {session.alignment}" if session.info.camera and session.shapes else ""
+    return f"{session.path} ({session.source}): {', '.join(parts)}{delay}"
+
+
+def describe_loss(before_router: int | None, after_router: int) -> str:
+    return (
+        f"{before_router} in the air or kernel and " * (before_router is not None) + f"{after_router} after the router"
+    )
+
+
+def print_rows(rows: Mapping[str, object]) -> None:
+    """Leaves out those with no value."""
+    width = max(map(len, rows)) + 2
+    for name, value in rows.items():
+        for line_number, line in enumerate(str(value).splitlines() if value else []):
+            print(f"  {'' if line_number else name:<{width}}{line}")
+
+
+def print_findings(findings: Iterable[Finding]) -> bool:
+    """Returns whether all are fine."""
+    are_fine = True
+    for finding in findings:
+        print(f"{'ok' if finding.is_fine else 'FAILED':<7}{finding.check:<13}{finding.detail}", flush=True)
+        are_fine &= finding.is_fine
+    return are_fine
 
 
 def print_scores(title: str, rows: Mapping[str, Scores], *, simulated: bool) -> None:

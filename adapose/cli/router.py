@@ -6,13 +6,14 @@ from cyclopts import App
 from rich.prompt import Confirm, Prompt
 from rich.text import Text
 
+from adapose.cli.reports import print_findings, print_rows
 from adapose.deploy import control, flashing, provisioning
 from adapose.deploy.configuration import NETMASK, Role, other_role
 from adapose.deploy.doctor import diagnose
 from adapose.deploy.image import Kind, published_image
-from adapose.deploy.survey import survey
 from adapose.errors import AdaposeError
 from adapose.link.address import find_router, parse_host
+from adapose.link.survey import survey
 from adapose.outputs import new_file
 from adapose.progress import stderr
 from adapose.router.build import build_agent
@@ -71,6 +72,7 @@ def setup(
     country: str | None = None,
     channel: int | None = None,
     rate: int | None = None,
+    repurpose: bool = False,
     trust_new_key: bool = False,
 ) -> None:
     """Make a flashed router the transmitter or the receiver. It is safe to repeat.
@@ -80,8 +82,9 @@ def setup(
         at: Its address now. A freshly flashed router is at 192.168.1.1. Default: from adapose.toml.
         address: The address to give it. Default: the same range, ending in 2 (receiver) or 3 (transmitter).
         country: Two letters, such as DE. It decides the legal channels and power. Asked for if not known.
-        channel: 36, 40, 44, 48, 149, 153, 157 or 161. Default: as before, or 36.
-        rate: Probes a second, 50 to 2000. Default: as before, or 1000.
+        channel: 36, 40, 44, 48, 149, 153, 157 or 161; the receiver sets it. Default: as before, or 36.
+        rate: Probes a second, 50 to 2000; the transmitter uses it. Default: as before, or 1000.
+        repurpose: Accept that the router was set up for another role or pair.
         trust_new_key: Accept that the router at this address was reset or swapped.
     """
     if country is None and load_settings().sensing is None:
@@ -93,13 +96,14 @@ def setup(
         country=country,
         channel=channel,
         rate_hz=rate,
+        repurpose=repurpose,
         ask_password=_ask_password,
         trust_new_key=trust_new_key,
     )
     changes = f"Changed: {', '.join(outcome.changes)}." if outcome.changes else "Nothing needed changing."
     print(f"The {role} is at {outcome.address}. {changes}")
     print(f"It gives out no addresses, so keep the laptop's fixed at {outcome.laptop_address}, mask {NETMASK}.")
-    print(f"Its root password and keys are in {secrets_file().parent}.")
+    print(f"The login key, and the root password if set-up made one, are in {secrets_file().parent}.")
     if provisioning.remembered_host(other_role(role)):
         print("Next: power both routers, connect the laptop to the receiver, and run `adapose router doctor`.")
     else:
@@ -113,10 +117,8 @@ def doctor(*, router: str | None = None) -> None:
     Args:
         router: The receiver, as HOST[:PORT]. Default: from adapose.toml.
     """
-    for finding in diagnose(find_router(router)):
-        print(f"{'ok' if finding.is_fine else 'FAILED':<7}{finding.check:<13}{finding.detail}", flush=True)
-        if not finding.is_fine:
-            sys.exit(1)
+    if not print_findings(diagnose(find_router(router))):
+        sys.exit(1)
     print("The routers are ready to record.")
 
 
@@ -139,8 +141,7 @@ def status(*, router: str | None = None) -> None:
         "Set aside by the router": ", ".join(f"{count} {cause}" for cause, count in found.set_aside.items()),
         "Clock error": f"at most {found.clock_error_ms:.2f} ms",
     }
-    for name, value in rows.items():
-        print(f"{name:<27}{value or 'none'}")
+    print_rows({name: value or "none" for name, value in rows.items()})
 
 
 @app.command(sort_key=4)

@@ -1,6 +1,7 @@
 from pathlib import Path
+from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter, validators
 
 from adapose.cli.options import Port, Seconds, Seed, Share
 from adapose.errors import AdaposeError
@@ -24,6 +25,7 @@ def room(
     first_person: Seed = 0,
     rate: int = 250,
     labelled: Share = 1.0,
+    camera_delay: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=10_000))] | None = None,
     motion: Path | None = None,
 ) -> None:
     """Write labelled sessions of a simulated room, one for each minute and person.
@@ -36,6 +38,7 @@ def room(
         first_person: The number of the first person. Use other people for test recordings.
         rate: Packets a second.
         labelled: The share of frames that get a label.
+        camera_delay: Also draw a video, from a camera whose frames are this many milliseconds late.
         motion: An .npz of captured motion, instead of improvised exercises.
     """
     sessions = simulate_room(
@@ -46,6 +49,7 @@ def room(
         rate_hz=rate,
         labelled_share=labelled,
         motion_file=motion,
+        camera_delay_ms=camera_delay,
     )
     print(f"{out} (simulated): {', '.join(session.name for session in sessions)}")
 

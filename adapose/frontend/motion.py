@@ -39,7 +39,7 @@ class MotionFeatures:
         }
 
     def per_packet(self, packets: Packets) -> Floats:
-        csi = packets.csi
+        csi = np.ascontiguousarray(packets.csi)
         power = self._band_means(csi.real**2 + csi.imag**2)
         chain_power = np.maximum(power.mean(axis=(2, 3), keepdims=True), np.finfo(np.float32).tiny)
         here, following = slice(self._pairs), (np.arange(self._pairs) + 1) % self._rx

@@ -46,7 +46,7 @@ class Windower:
         start_ns = (self._next_step - self._window_steps) * STEP_NS
         bin_ns = STEP_NS // self._bins_per_step
         edges_ns = np.arange(start_ns, last_step * STEP_NS + 1, bin_ns)
-        bins = _bin_means((self._time_ns - start_ns) / bin_ns, self._values, (edges_ns - start_ns) / bin_ns)
+        bins = bin_means((self._time_ns - start_ns) / bin_ns, self._values, (edges_ns - start_ns) / bin_ns)
 
         self._next_step = last_step + 1
         keep = int(self._time_ns.searchsorted((self._next_step - self._window_steps) * STEP_NS)) - 1
@@ -54,7 +54,7 @@ class Windower:
         return sliding_window_view(bins, self._window_steps * self._bins_per_step, axis=0)[:: self._bins_per_step]
 
 
-def _bin_means(time: Floats, values: Floats, edges: Floats) -> Floats:
+def bin_means(time: Floats, values: Floats, edges: Floats) -> Floats:
     """The mean, between edges one unit apart, of straight lines drawn from each value to the next.
 
     This averages where packets are dense and interpolates where they are sparse, so one rule serves every rate.

@@ -80,6 +80,8 @@ class Status(BaseModel, frozen=True):
 
     version: int = VERSION
     source: Source
+    routers: str | None = None
+    """Names the pair, so that sessions from different ones can be told apart."""
     is_full: bool = False
     """The router serves as many clients as it can, and this one gets no records."""
     counters: dict[str, int] = {}

@@ -16,6 +16,8 @@ from mcap.records import Chunk, Message
 from mcap.stream_reader import breakup_chunk
 from mcap.writer import MCAP0_MAGIC, CompressionType, IndexType, Writer
 
+from adapose.outputs import sync_folder
+
 # MCAP's own reader follows lengths, so one bad length would lose the rest of the file. Our chunks can be found by their
 # shape instead: with one uncompressed message, the two times are equal, and so are the two sizes.
 _CHUNK_START = re.compile(rb"\x06.{8}(?P<body>.{8})(?P=body)(?P<size>.{4}\0{4}).{4}\0{4}(?P=size)", re.DOTALL)
@@ -31,6 +33,7 @@ class Journal:
     def __init__(self, path: Path, encodings_by_topic: Mapping[str, str]) -> None:
         """Channels are numbered from 1 in the order given."""
         self._file = path.open("xb")
+        sync_folder(path.parent)
         self._writer = Writer(self._file, chunk_size=1, compression=CompressionType.NONE, index_types=IndexType.CHUNK)
         self._writer.start(library="adapose")
         for topic, encoding in encodings_by_topic.items():

@@ -2,8 +2,10 @@
 
 import hashlib
 import io
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -13,12 +15,16 @@ import numpy as np
 from adapose.arrays import Ints
 from adapose.atheros import Records
 from adapose.clock import SAME_CLOCK, Clock, Probe, fit_clock
+from adapose.documents import DamagedError
 from adapose.errors import AdaposeError
 from adapose.link.protocol import Batch
 from adapose.packets import CsiShape, Packets, Source, typical_rate_hz
 from adapose.session import info
+from adapose.session.alignment import Alignment
 from adapose.session.journal import read_journal
 from adapose.session.labels import Labels
+
+log = logging.getLogger(__name__)
 
 
 class Session:
@@ -36,31 +42,78 @@ class Session:
                 f"{path} is not a session: it has no {info.INFO_FILE}. Make one with `adapose record` or "
                 "`adapose import`."
             )
-        self.info = info.SessionInfo.read(self.path / info.INFO_FILE)
-        self.source = self.info.source
         self.video_path = self.path / info.VIDEO_FILE
         self.labels_path = self.path / info.LABELS_FILE
-        self.shapes: Counter[CsiShape] = Counter()
+        timeline = self.path / info.TIMELINE_FILE
+        messages = read_journal(timeline) if timeline.exists() else ()
+        ticks = (info.Tick.model_validate_json(message.data) for message in messages)
+        try:
+            self.info = info.SessionInfo.read(self.path / info.INFO_FILE)
+        except DamagedError:
+            if not (spare := next(ticks, info.Tick()).info):
+                raise
+            log.warning("%s is damaged, so the timeline's copy is used.", self.path / info.INFO_FILE)
+            self.info = spare
+        self.source = self.info.source
+        self._read_timeline(ticks)
+
+    def _read_timeline(self, ticks: Iterable[info.Tick]) -> None:
         self.gaps: list[info.Gap] = []
         self._probes: dict[int, list[Probe]] = defaultdict(list)
+        shapes: Counter[str] = Counter()
         frames_ns: list[int] = []
         missed_so_far: list[int] = []
-        timeline = self.path / info.TIMELINE_FILE
-        for message in read_journal(timeline) if timeline.exists() else ():
-            tick = info.Tick.model_validate_json(message.data)
+        for tick in ticks:
             frames_ns += tick.frames_ns
             self.gaps += tick.gaps
+            shapes.update(tick.shapes)
+            for probe in tick.probes:
+                self._probes[probe.boot_id].append(probe)
             if tick.status and tick.status.source == "simulated":  # even if only for a part of the recording
                 self.source = "simulated"
             if tick.status and "probes_missed" in tick.status.counters:
                 missed_so_far.append(tick.status.counters["probes_missed"])
-            self.shapes.update({CsiShape.parse(shape): count for shape, count in tick.shapes.items()})
-            for probe in tick.probes:
-                self._probes[probe.boot_id].append(probe)
-        self.frame_time_ns: Ints = np.array(frames_ns, np.int64)
+        self.shapes = Counter({CsiShape.parse(shape): count for shape, count in shapes.items()})
+        self.frame_stamp_ns: Ints = np.array(frames_ns, np.int64)
+        """When each frame reached the host, which is later than it was taken."""
         # The router's count starts again when it restarts.
         self.lost_before_router = int(np.diff(missed_so_far).clip(0).sum()) if missed_so_far else None
         self.lost_after_router = sum(gap.lost_records for gap in self.gaps)
+
+    @cached_property
+    def alignment(self) -> Alignment:
+        try:
+            return Alignment.read(self.path / info.ALIGNMENT_FILE)
+        except DamagedError:
+            log.warning("%s is damaged. Run `adapose align`.", self.path / info.ALIGNMENT_FILE)
+        except FileNotFoundError:
+            pass
+        return Alignment()
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether its video has been looked at for the delay and the view."""
+        return bool(self.alignment.view or self.alignment.estimate)
+
+    @property
+    def is_aligned(self) -> bool:
+        return self.info.has_one_clock or self.alignment.delay_ms is not None
+
+    @property
+    def has_unknown_delay(self) -> bool:
+        return bool(self.info.camera and self.shapes) and self.info.has_one_clock and self.alignment.delay_ms is None
+
+    def require_alignment(self) -> None:
+        if not self.is_aligned:
+            raise AdaposeError(
+                f"The video and CSI of {self.path} share no clock, and their offset is {self.alignment}. Find a moment "
+                "in both with `adapose inspect --picture`, and set it with `adapose align --camera-delay MS`."
+            )
+
+    @cached_property
+    def frame_time_ns(self) -> Ints:
+        """When each frame was taken, as far as the camera's delay is known."""
+        return self.frame_stamp_ns - round((self.alignment.delay_ms or 0) * 1e6)
 
     @property
     def is_simulated(self) -> bool:
@@ -109,8 +162,22 @@ class Session:
         shape = self.shape
         for piece in self._pieces():
             packets = piece.records.decode(shape, piece.boot_id) if isinstance(piece, Batch) else piece
+            if (clock := self.clocks.get(packets.boot_id, SAME_CLOCK)).steps_ns:
+                packets = packets[clock.is_known(packets.time_ns)]
             if len(packets) and packets.shape == shape:
                 yield packets
+
+    def packet_time_ns(self) -> Ints:
+        """The session time of each of `packets()`, without decoding them."""
+        times_ns: list[Ints] = [np.empty(0, np.int64)]
+        for piece in self._pieces() if self.shapes else ():
+            if isinstance(piece, Batch):
+                router_ns = piece.records.of_shape(self.shape).time_ns
+                clock = self.clocks.get(piece.boot_id, SAME_CLOCK)
+                times_ns.append(clock.to_host(router_ns[clock.is_known(router_ns)]))
+            elif piece.shape == self.shape:
+                times_ns.append(piece.time_ns)
+        return np.concatenate(times_ns)
 
     def records(self) -> Iterator[Records]:
         """Every record, exactly as the router gave it."""
@@ -118,8 +185,10 @@ class Session:
             yield piece.records if isinstance(piece, Batch) else Records.encode(piece)
 
     def labels(self) -> Labels | None:
-        """One row for each frame, or None if the session has not been labelled."""
-        return Labels.read(self.labels_path).at(self.frame_time_ns) if self.labels_path.exists() else None
+        """One row for each frame, at `frame_time_ns`; or None if the session has not been labelled."""
+        if not self.labels_path.exists():
+            return None
+        return replace(Labels.read(self.labels_path).at(self.frame_stamp_ns), time_ns=self.frame_time_ns)
 
     def _pieces(self) -> Iterator[Batch | Packets]:
         for segment in sorted((self.path / info.PACKETS_FOLDER).glob("[0-9]*.mcap")):

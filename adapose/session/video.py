@@ -12,7 +12,7 @@ from typing import Self
 
 import av
 
-from adapose.arrays import Bytes, Ints
+from adapose.arrays import Ints
 from adapose.session.info import ImageSize
 
 _MILLISECOND = Fraction(1, 1000)
@@ -52,10 +52,10 @@ class VideoWriter:
         os.fsync(self._file.fileno())
 
 
-def read_pictures(path: Path, frame_time_ns: Ints) -> Iterator[tuple[int, Bytes]]:
-    """Each frame's index and its RGB picture [height, width, 3], up to wherever the file ends."""
-    indexes = {time_ms: index for index, time_ms in enumerate((frame_time_ns // 1_000_000).tolist())}
+def read_frames(path: Path, frame_stamp_ns: Ints) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Each frame's index and picture, up to wherever the file ends."""
+    indexes = {time_ms: index for index, time_ms in enumerate((frame_stamp_ns // 1_000_000).tolist())}
     with path.open("rb") as file, suppress(av.FFmpegError), av.open(file, "r", format="matroska") as container:
         for frame in container.decode(*container.streams.video) if container.streams.video else ():
             if frame.pts in indexes:
-                yield indexes[frame.pts], frame.to_ndarray(format="rgb24").astype("uint8", copy=False)
+                yield indexes[frame.pts], frame

@@ -22,12 +22,13 @@ SEGMENT_NS = 60_000_000_000
 class SessionWriter:
     """Collects packets, and whatever is added to `tick`, until `sync` puts them on disk."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, info: SessionInfo) -> None:
         """`folder` already has its session.json."""
         self.folder = folder
         self.tick = Tick()
         (folder / PACKETS_FOLDER).mkdir()
         self._timeline = Journal(folder / TIMELINE_FILE, {"/timeline": "json"})
+        self._timeline.append(1, 0, Tick(info=info).model_dump_json().encode())
         self._segment: Journal | None = None
         self._segment_count = self._segment_end_ns = self._synced_ns = 0
         self._runs: list[list[Batch]] = []
@@ -93,7 +94,7 @@ def new_session(path: Path, info: SessionInfo) -> Iterator[SessionWriter]:
     """Write a session that appears at `path` only once it is complete."""
     with new_folder(path) as folder:
         info.write(folder / INFO_FILE)
-        with SessionWriter(folder) as writer:
+        with SessionWriter(folder, info) as writer:
             yield writer
 
 

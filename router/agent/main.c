@@ -112,7 +112,7 @@ int main(int argc, char **argv)
         if (pthread_create(&reader, NULL, device_read_forever, &device))
             fail("pthread_create");
         run_before_other_work(reader);
-        serve(listener, token, new_boot_id());
+        serve(listener, token, peer ? peer : "any sender", new_boot_id());
     }
     usage();
 }

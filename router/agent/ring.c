@@ -5,8 +5,8 @@
 
 #include "basics.h"
 
-/* At 1000 a second this is 24 s of one-stream probes, or 12 s of two-stream records with long frames. */
-#define STORE_SIZE (22u << 20)
+/* At 1000 a second this is 21 s of one-stream probes, or 10 s of two-stream records with long frames. */
+#define STORE_SIZE (19u << 20)
 #define MAX_RECORDS 32768u
 
 enum { LENGTH_SIZE = 2, STAMP_SIZE = 8, BATCH_HEADER_SIZE = 17 };

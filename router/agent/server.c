@@ -29,6 +29,7 @@ static struct client {
     uint64_t cursor;
     int64_t heard_ns, status_due_ns;
 } clients[MAX_CONNECTIONS];
+static const char *pair_name;
 
 #define EACH_CLIENT(client) (struct client *client = clients; client < clients + MAX_CONNECTIONS; client++)
 
@@ -51,8 +52,9 @@ static bool send_status(struct client *client, bool is_full)
 #define VALUE(name) , (unsigned)counters.name
     char text[512];
     int size = snprintf(text, sizeof text,
-                        "S{\"version\":%d,\"source\":\"live\",\"is_full\":%s,\"counters\":{\"clients\":%u" COUNTERS(FORMAT) "}}",
-                        VERSION, is_full ? "true" : "false", subscribers() COUNTERS(VALUE));
+                        "S{\"version\":%d,\"source\":\"live\",\"routers\":\"%s\",\"is_full\":%s,"
+                        "\"counters\":{\"clients\":%u" COUNTERS(FORMAT) "}}",
+                        VERSION, pair_name, is_full ? "true" : "false", subscribers() COUNTERS(VALUE));
     return zmtp_send(&client->peer, text, (size_t)size);
 }
 
@@ -139,8 +141,9 @@ int listen_on(const char *interface, uint16_t port)
     return listener;
 }
 
-_Noreturn void serve(int listener, const char *token, uint32_t boot_id)
+_Noreturn void serve(int listener, const char *token, const char *pair, uint32_t boot_id)
 {
+    pair_name = pair;
     for (;;) {
         struct pollfd waits[MAX_CONNECTIONS + 1] = {[MAX_CONNECTIONS] = {.fd = listener, .events = POLLIN}};
         for EACH_CLIENT(client) {

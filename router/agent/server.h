@@ -6,4 +6,5 @@
 /* Listens on one interface alone, so that the radio side can never connect. */
 int listen_on(const char *interface, uint16_t port);
 
-_Noreturn void serve(int listener, const char *token, uint32_t boot_id);
+/* `pair` names the routers in the status, and must need no escaping in JSON. */
+_Noreturn void serve(int listener, const char *token, const char *pair, uint32_t boot_id);

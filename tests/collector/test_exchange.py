@@ -5,7 +5,7 @@ import pytest
 
 from adapose.atheros import Records, read_log
 from adapose.collector.exporting import export_session
-from adapose.collector.importing import import_session
+from adapose.collector.importing import import_sessions
 from adapose.errors import AdaposeError
 from support.samples import joined, random_packets
 
@@ -26,7 +26,7 @@ GOOD = {
 
 def imported(save=np.savez, **changes):
     save("in.npz", **{key: value for key, value in (GOOD | changes).items() if value is not None})
-    return import_session("in.npz", "session")
+    return import_sessions("in.npz", "session")[0]
 
 
 def exported():
@@ -114,18 +114,18 @@ def test_a_cut_npz_is_explained():
     np.savez("in.npz", **GOOD)
     Path("in.npz").write_bytes(Path("in.npz").read_bytes()[:5000])
     with pytest.raises(AdaposeError, match="cannot be read"):
-        import_session("in.npz", "session")
+        import_sessions("in.npz", "session")[0]
 
 
 def test_a_log_comes_back_byte_for_byte():
     Path("in.dat").write_bytes(Records.encode(PACKETS).entries().tobytes())
-    export_session(import_session("in.dat", "session").path, "out.dat")
+    export_session(import_sessions("in.dat", "session")[0].path, "out.dat")
     assert Path("out.dat").read_bytes() == Path("in.dat").read_bytes()
 
 
 def test_a_real_log_with_two_shapes_keeps_both(data):
     log = data / "atheros/shape-changes.dat"
-    export_session(import_session(log, "session").path, "out.dat")
+    export_session(import_sessions(log, "session")[0].path, "out.dat")
     assert Path("out.dat").read_bytes() == log.read_bytes()[1:]
     np.testing.assert_array_equal(exported()["csi"], read_log(log).csi)
 

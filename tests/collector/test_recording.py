@@ -12,7 +12,7 @@ from adapose.collector.recording import record
 from adapose.errors import AdaposeError
 from adapose.link.address import RouterAddress
 from adapose.session import Session
-from adapose.session.video import read_pictures
+from adapose.session.video import read_frames
 from adapose.simulator.standin import StandInRouter
 from support.commands import refusal, started
 from support.samples import feed_of, joined, random_packets, write_video
@@ -55,7 +55,10 @@ def test_packets_and_frames_are_stored_on_one_clock(router):
     (clock,) = session.clocks.values()
     packets_ns = clock.to_host(joined(session.packets()).time_ns)
     np.testing.assert_allclose(session.frame_time_ns[[0, -1]], packets_ns[[0, -1]], atol=0.4e9)
-    numbers = [round(picture.mean() / 8) for _, picture in read_pictures(session.video_path, session.frame_time_ns)]
+    numbers = [
+        round(picture.to_ndarray(format="rgb24").mean() / 8)
+        for _, picture in read_frames(session.video_path, session.frame_stamp_ns)
+    ]
     assert len(numbers) == len(session.frame_time_ns) > 40
     assert np.median(np.diff(numbers) % 32) == 1
 
@@ -76,7 +79,7 @@ def test_a_session_is_whole_however_the_recorder_ends(router, ending, status):
         assert process.wait(10) == status
     session = Session("session")
     assert_holds_the_stream(session)
-    pictures = list(read_pictures(session.video_path, session.frame_time_ns))
+    pictures = list(read_frames(session.video_path, session.frame_stamp_ns))
     assert len(pictures) >= len(session.frame_time_ns) - 10
 
 

@@ -105,6 +105,14 @@ def test_no_corruption_crashes_the_parser(changes, length):
         assert records.decode(shape).csi.shape == (count, *shape)
 
 
+@given(st.integers(0, 1499), st.sampled_from([0, 10, 25]))
+def test_a_long_run_of_equal_entries_is_checked_as_closely(row, field):
+    records = Records.encode(random_packets(1500, (1, 1, 3)))
+    data = records.entries()
+    data[records.starts[row] + field] ^= 1
+    np.testing.assert_array_equal(Records.parse(data).starts, np.delete(records.starts, row))
+
+
 def test_times_run_on_through_a_wrap_and_a_jump():
     saved(b"".join(small_log(times_us=[2**32 - 1500, 2**32 - 500, 500, 100, 1100])[1]))
     assert (read_log("log.dat").time_ns // 1000).tolist() == [0, 1000, 2000, 1_002_000, 1_003_000]
@@ -116,10 +124,11 @@ def test_times_run_on_through_a_wrap_and_a_jump():
         (b"", "is empty"),
         (b"time,amplitude\n" * 100, "not an Atheros"),
         (bytes(5000), "not an Atheros"),
-        (entry(">", b"", (3, 0, 114)) * 3, "none holds CSI"),
+        (entry(">", b"", (3, 0, 114)) * 3, "none holds CSI.*CSI firmware"),
+        (entry(">", bytes(641), (3, 0, 114), payload=bytes(1924)) * 3, "three streams"),
         (b"".join(small_log(times_us=[0, 0, 0])[1]), "same timestamp"),
     ],
-    ids=["empty", "text", "zeros", "no CSI", "no times"],
+    ids=["empty", "text", "zeros", "no CSI", "split", "no times"],
 )
 def test_an_unusable_file_is_explained(content, cause):
     with pytest.raises(AdaposeError, match=cause):

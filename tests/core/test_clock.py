@@ -33,3 +33,16 @@ def test_a_drift_that_changes_is_followed():
 def test_one_probe_gives_its_midpoint_and_half_its_round_trip():
     clock = fit_clock([Probe(1, sent_ns=1000, router_ns=50, received_ns=1400)])
     assert (clock.to_host(np.array([50])).tolist(), clock.error_ns) == ([1200], 200)
+
+
+@pytest.mark.parametrize("step_s", [-600, -0.8, 0.1])
+def test_a_step_of_the_hosts_clock_spoils_neither_side(step_s):
+    def router_clock(host_ns):
+        return host_ns - (host_ns > 30.05e9) * int(step_s * 1e9)
+
+    clock = fit_clock(
+        [probe for probe in probes_of(router_clock, 60, max_delay_ms=2) if not 30e9 < probe.sent_ns < 31e9]
+    )
+    host_ns = np.array([1e9, 29.9e9, 31.1e9, 59e9]).astype(int)
+    assert abs(clock.to_host(router_clock(host_ns)) - host_ns).max() < 0.5e6
+    assert clock.is_known(router_clock(np.array([29.9e9, 30.5e9, 31.1e9]).astype(int))).tolist() == [True, False, True]

@@ -12,7 +12,8 @@ from adapose.clock import Probe
 from adapose.errors import AdaposeError
 from adapose.link.protocol import Batch
 from adapose.session import ImageSize, Labels, LabelsInfo, Session, SessionInfo, find_sessions, new_session
-from adapose.session.video import VideoWriter, read_pictures
+from adapose.session.alignment import Alignment
+from adapose.session.video import VideoWriter, read_frames
 from support.samples import joined, random_packets
 
 PACKETS = random_packets(6, (1, 1, 3), rate_hz=1)
@@ -103,7 +104,10 @@ def test_video_cut_anywhere_gives_a_prefix_with_the_right_frame_numbers():
     whole, counts = path.read_bytes(), []
     for length in [*range(0, len(whole), 13), len(whole)]:
         path.write_bytes(whole[:length])
-        found = [(index, round(picture.mean() / 8)) for index, picture in read_pictures(path, time_ns)]
+        found = [
+            (index, round(picture.to_ndarray(format="rgb24").mean() / 8))
+            for index, picture in read_frames(path, time_ns)
+        ]
         assert found == [(number, number) for number in range(len(found))]
         counts.append(len(found))
     assert counts[-1] == 30
@@ -118,6 +122,18 @@ def test_labels_are_matched_to_frames_by_time():
     labels.write(session.labels_path)
     assert session.labels().state.tolist() == [0, 1, 0, 0, 2, 0]
     assert (session.labels().keypoints[1] == 1).all()
+
+
+def test_a_session_opens_with_its_json_files_cut_at_any_byte():
+    session = write_session()
+    Alignment(by_hand_ms=40).write(session.path / "alignment.json")
+    for file in session.path.glob("*.json"):
+        whole = file.read_bytes()
+        for length in range(len(whole) - 1):
+            file.write_bytes(whole[:length])
+            assert Session("session").info == session.info
+            assert len(Session("session").frame_time_ns) == 6
+        file.write_bytes(whole)
 
 
 def test_a_newer_format_asks_for_an_upgrade():

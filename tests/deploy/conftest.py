@@ -8,22 +8,21 @@ from adapose.deploy import image, login
 from support.firmware import make_image
 from support.router import Router
 
-OLD_DROPBEAR = Path(__file__).parents[2] / "build/old-dropbear"
+BUILD = Path(__file__).parents[2] / "build"
 
 
 @pytest.fixture
 def new_router(own_network, mips_agent, tmp_path, monkeypatch):
     """Makes routers that are not powered on yet. By default their Dropbear, like the firmware's, has only ssh-rsa."""
-    current_dropbear = shutil.which("dropbear", path="/usr/sbin")
-    if not (current_dropbear and shutil.which("busybox")):
+    if not (shutil.which("dropbearkey") and shutil.which("busybox")):
         pytest.skip("Debian's dropbear-bin and busybox-static are not installed")
-    if not OLD_DROPBEAR.exists():
-        pytest.skip("run .ci/old-dropbear to build a server that offers only ssh-rsa")
+    if not (BUILD / "dropbear-new").exists():
+        pytest.skip("run .ci/dropbears to build the SSH servers of old and new firmware")
     monkeypatch.setattr(login, "CONNECT_TIMEOUT_S", 1)
     monkeypatch.setattr(login, "RESTART_TIMEOUT_S", 40)
 
     def make(name="router", *, is_current=False):
-        return Router(tmp_path / name, current_dropbear if is_current else OLD_DROPBEAR)
+        return Router(tmp_path / name, BUILD / ("dropbear-new" if is_current else "dropbear-old"))
 
     return make
 

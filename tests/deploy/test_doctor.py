@@ -1,5 +1,6 @@
 """One receiver, broken in each way that the doctor names and mended again."""
 
+import re
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -11,8 +12,8 @@ from adapose.deploy import doctor
 from adapose.deploy.doctor import diagnose
 from adapose.deploy.login import log_in
 from adapose.deploy.provisioning import set_up
-from adapose.deploy.survey import survey
 from adapose.link.address import find_router
+from adapose.link.survey import survey
 from adapose.simulator.standin import StandInRouter
 from support.agent import answers, wait_until
 from support.cable import Cable
@@ -79,8 +80,7 @@ def test_a_healthy_pair_passes_records_stops_and_starts(patient):
 
     patient.send(sequence_step=2)
     status = adapose("router", "status")
-    assert "Lost in the air or kernel  50.0%" in status or "Lost in the air or kernel  49.9%" in status
-    assert "Lost after the router      0" in status
+    assert re.search(r"Lost in the air or kernel +(50|49)\.\d%\n +Lost after the router +0\n", status)
     assert "40 / 42 / 38" in status
 
     adapose("router", "stop")
@@ -161,6 +161,6 @@ def test_faults_in_the_stream(patient):
 
 
 def test_a_slow_way_to_the_router_is_named(patient, monkeypatch):
-    with Cable(patient.address, delay_s=0.006) as slow:
+    with Cable(patient.address, delay_s=lambda: 0.006) as slow:
         monkeypatch.setattr(doctor, "survey", lambda address: survey(slow.address))
         patient.assert_fails("clock", "cable of its own")

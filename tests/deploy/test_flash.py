@@ -1,4 +1,5 @@
 import hashlib
+import signal
 import tarfile
 from functools import partial
 from pathlib import Path
@@ -7,10 +8,12 @@ import pytest
 
 from adapose.deploy import flashing, login
 from adapose.deploy.login import log_in
+from adapose.deploy.memory import login_key
 from adapose.deploy.shell import Shell
 from adapose.errors import AdaposeError
 from adapose.settings import load_secrets
-from support.commands import adapose, refusal
+from support.agent import wait_until
+from support.commands import adapose, refusal, started
 from support.firmware import make_image
 from support.router import FIRST_ADDRESS
 
@@ -34,7 +37,8 @@ def plain(new_router):
 
 @pytest.fixture
 def second_hand(new_router):
-    """Current OpenWrt, with its last owner's address and password."""
+    """Current OpenWrt, with its last owner's address and password. The first router has been set up already."""
+    login_key()
     router = new_router(is_current=True)
     router.write("board/no-driver")
     router.write("board/sysinfo/board_name", "tplink,tl-wdr4300-v1\n")
@@ -113,6 +117,18 @@ def test_an_image_without_the_driver_is_not_called_a_success(plain, flash):
     Path("own.bin").write_bytes(own := make_image(marker=b"plain"))
     with plain, pytest.raises(AdaposeError, match="without the CSI driver"):
         flash(image_file=Path("own.bin"), sha256=hashlib.sha256(own).hexdigest())
+
+
+def test_ctrl_c_in_the_middle_of_a_flash_does_not_stop_the_router(plain, published):
+    plain.write("board/slow-flash")
+    where = "--at", FIRST_ADDRESS, "--returns-at", FIRST_ADDRESS
+    image = "--image", published, "--sha256", hashlib.sha256(published.read_bytes()).hexdigest()
+    with plain, started("router", "flash", *where, *image, "--yes") as process:
+        wait_until(lambda: (plain.root / "dev/mtd2").stat().st_size == 128 << 10)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(10) == 1
+        wait_until(lambda: plain.read("board/log").count("boot") == 2)
+    assert (plain.root / "dev/mtd2").read_bytes() == published.read_bytes()
 
 
 def test_a_flash_that_fails_is_reported_with_its_words(plain, flash, monkeypatch):

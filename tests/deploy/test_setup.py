@@ -117,6 +117,10 @@ def test_nothing_changes_until_the_laptop_could_reach_the_router_afterwards(new_
         before = router.stored_files()
         with pytest.raises(AdaposeError, match="cannot reach"):
             set_up("receiver", FIRST_ADDRESS, country="DE", address=elsewhere)
+        ip(f"route add 198.51.100.0/24 via {FIRST_ADDRESS}")  # which works only until the router moves
+        with pytest.raises(AdaposeError, match="cannot reach"):
+            set_up("receiver", FIRST_ADDRESS, country="DE", address=elsewhere)
+        ip("route delete 198.51.100.0/24")
         with pytest.raises(AdaposeError, match="laptop's address"):
             set_up("receiver", FIRST_ADDRESS, country="DE", address=IPv4Address(LAPTOP))
         router.write("tmp/dhcp.leases", f"1700000000 02:00:00:00:00:10 {LAPTOP} laptop *\n")
@@ -127,6 +131,20 @@ def test_nothing_changes_until_the_laptop_could_reach_the_router_afterwards(new_
         ip("address add 198.51.100.10/24 dev cable")
         assert set_up("receiver", FIRST_ADDRESS, country="DE", address=elsewhere).laptop_address == "198.51.100.10"
     assert router.address == str(elsewhere)
+
+
+def test_a_router_keeps_its_pair_in_a_new_folder_and_its_role_unless_told(new_router):
+    with new_router() as router:
+        set_up("receiver", FIRST_ADDRESS, country="DE")
+        pair = load_settings().sensing.id
+        Path("adapose.toml").unlink()
+        assert not set_up("receiver", RECEIVER, country="DE", rate_hz=200).changes
+        assert load_settings().sensing.id == pair
+        with pytest.raises(AdaposeError, match="--repurpose"):
+            set_up("transmitter", RECEIVER)
+        set_up("transmitter", RECEIVER, repurpose=True)
+        assert "is the transmitter" in run("router", "doctor", "--router", TRANSMITTER).stdout
+    assert (router.address, load_settings().router) == (TRANSMITTER, None)
 
 
 def test_the_password_stays_blank_if_the_key_does_not_work(new_router):
@@ -160,6 +178,7 @@ def test_a_changed_host_key_stops_everything_until_it_is_trusted(new_router):
     ("options", "cause"),
     [
         ("--country Germany", "country"),
+        ("--country uk", "GB"),
         ("--country DE --channel 100", "36, 40"),
         ("--country DE --rate 9000", "2000"),
         ("--country DE", "--at"),

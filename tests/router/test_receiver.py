@@ -78,7 +78,7 @@ def test_114_tone_probes_are_stored_bit_for_bit_and_loss_in_the_air_is_told_apar
     with receiving(mips_agent) as receiver:
         stored, summary = record_through(receiver, records)
     assert stored.endswith(b"".join(map(as_entry, records)))
-    assert "7 lost in the air or kernel, 0 after the router" in summary
+    assert "lost 7 in the air or kernel and 0 after the router" in summary
 
 
 def test_everything_else_is_counted_by_cause(mips_agent):

@@ -9,6 +9,7 @@ import pytest
 
 RECEIVER = "02:12:34:56:78:01"
 RATE_HZ = 500
+SO_TIMESTAMPNS = 35
 
 
 def make_air():
@@ -42,6 +43,16 @@ def test_probes_are_short_numbered_addressed_and_never_faster_than_the_rate(tran
     assert (destination.hex(":"), ethertype, magic, rate_hz) == (RECEIVER, 0x88B5, b"ADP1", RATE_HZ)
     assert set(np.diff([probe[4] for probe in probes])) == {1}
     assert seconds > 1.8
+
+
+def test_lateness_does_not_add_up(transmitter):
+    """By the kernel's stamps, most probes leave at the same point of their interval. Relative sleeps would drift."""
+    with make_air() as air:
+        air.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
+        stamps = [struct.unpack("ll", air.recvmsg(100, 100)[1][0][2]) for _ in range(RATE_HZ)]
+    intervals = np.array([(seconds - stamps[0][0] + nanoseconds / 1e9) * RATE_HZ for seconds, nanoseconds in stamps])
+    assert abs(np.exp(2j * np.pi * intervals).mean()) > 0.6
+    assert np.median(np.diff(intervals)) == pytest.approx(1, abs=0.05)
 
 
 def test_deadlines_that_were_missed_are_not_made_up_in_a_burst(transmitter):

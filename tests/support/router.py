@@ -32,7 +32,7 @@ class Router:
 
     def __init__(self, root, dropbear):
         self.root = Path(shutil.copytree(Path(__file__).with_name("openwrt"), root.resolve()))
-        for folder in "board", "dev", "etc/dropbear", "etc/rc.d", "proc", "root", "tmp", "usr/sbin":
+        for folder in "board", "dev", "etc/dropbear", "etc/rc.d", "overlay", "proc", "root", "tmp", "usr/sbin":
             (self.root / folder).mkdir(mode=0o755, parents=True, exist_ok=True)
         self._install(shutil.which("busybox"), "bin/busybox")
         self._install(dropbear, "board/dropbear")
@@ -49,6 +49,7 @@ class Router:
             "etc/shells": "/bin/sh\n",
             "board/sysinfo/model": "TP-Link TL-WDR4300 v1\n",
             "board/sysinfo/board_name": "tl-wdr4300\n",
+            "sys/class/net/br-lan/address": "02:00:00:00:aa:01\n",
             "board/width": "40",
             "board/bitrate": "13.5 MBit/s MCS 0 40MHz",
             "dev/mtd2": make_image(marker=b"old"),

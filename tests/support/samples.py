@@ -29,14 +29,26 @@ def joined(pieces):
     )
 
 
+def grey_picture(number, size=(64, 48)):
+    """Picture number n is plain grey of level 8n, modulo 256."""
+    return np.full((*size[::-1], 3), number * 8 % 256, np.uint8)
+
+
 def write_video(path, frames, rate_hz=30, size=(64, 48)):
-    """Frame number n is plain grey of level 8n, modulo 256."""
+    return write_pictures(path, ((number / rate_hz, grey_picture(number, size)) for number in range(frames)))
+
+
+def write_pictures(path, timed_pictures, prepare=lambda container, stream: None):
+    """An ordinary video of RGB pictures, each with its time in seconds."""
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", rate=rate_hz)
-        stream.codec_context.width, stream.codec_context.height = size
-        for number in range(frames):
-            frame = av.VideoFrame.from_ndarray(np.full((*size[::-1], 3), number * 8 % 256, np.uint8))
-            frame.pts, frame.time_base = number, Fraction(1, rate_hz)
+        stream = container.add_stream("libx264", rate=30, options={"preset": "ultrafast"})
+        stream.codec_context.time_base = Fraction(1, 90_000)
+        for number, (time_s, picture) in enumerate(timed_pictures):
+            if not number:
+                stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
+                prepare(container, stream)
+            frame = av.VideoFrame.from_ndarray(picture)
+            frame.pts, frame.time_base = round(time_s * 90_000), Fraction(1, 90_000)
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return path

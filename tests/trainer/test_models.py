@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from adapose.collector.exporting import export_session
-from adapose.collector.importing import import_session
+from adapose.collector.importing import import_sessions
 from adapose.errors import AdaposeError
 from adapose.frontend import FrontEnd
 from adapose.model import Predictor
@@ -29,7 +29,7 @@ def variant(simulated):
     def make(name, **changes):
         changed = {key: change and change(original[key]) for key, change in changes.items()}
         np.savez(f"{name}.npz", **{key: value for key, value in (original | changed).items() if value is not None})
-        return import_session(f"{name}.npz", name).path
+        return import_sessions(f"{name}.npz", name)[0].path
 
     return make
 

@@ -21,7 +21,7 @@ def test_help_lists_every_command():
     [
         ("record --out s --camera none", "No router is set"),
         ("record --out s --router 127.0.0.1:9", "No camera is set"),
-        ("import missing.dat --out s", "not a file"),
+        ("import missing.dat --out s", "No such file"),
         ("export nowhere --out s.txt", ".npz, .dat"),
         ("label", "No session"),
         ("evaluate nowhere s", "not a model"),

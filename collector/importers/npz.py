@@ -10,11 +10,12 @@ from numpy.lib import format as npy
 from numpy.lib.npyio import NpzFile
 
 from adapose.arrays import Array, Ints, all_known, any_known
+from adapose.collector.importers.job import Job
 from adapose.errors import AdaposeError
 from adapose.npz import open_npz
 from adapose.packets import Packets, typical_rate_hz
 from adapose.progress import progress
-from adapose.session import ImageSize, Labels, LabelsInfo, SessionInfo, SessionWriter, new_session
+from adapose.session import ImageSize, Labels, LabelsInfo, SessionWriter
 from adapose.session.info import LABELS_FILE
 from adapose.skeleton import JOINT_COUNT
 
@@ -30,20 +31,19 @@ class _ContentError(Exception):
     """What is wrong inside the file, and the fix."""
 
 
-def is_npz(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) == b"PK\x03\x04" or path.suffix.lower() == ".npz"
+def recognises(source: Path, start: bytes) -> bool:
+    return start.startswith(b"PK\x03\x04") or (source.suffix.lower() == ".npz" and source.is_file())
 
 
-def import_npz(source: Path, out: Path) -> None:
+def read(job: Job) -> None:
     try:
-        with open_npz(source) as file:
-            _import(file, source.name, out)
+        with open_npz(job.source) as file:
+            _import(file, job)
     except _ContentError as error:
-        raise AdaposeError(f"{source}: {error}") from error
+        raise AdaposeError(f"{job.source}: {error}") from error
 
 
-def _import(file: NpzFile, name: str, out: Path) -> None:
+def _import(file: NpzFile, job: Job) -> None:
     has_frames = "frame_time" in file or "keypoints" in file
     if "csi" not in file and not has_frames:
         raise _ContentError(f"it has {sorted(file)}, but neither `csi` nor `keypoints`. See docs/formats.md.")
@@ -52,11 +52,12 @@ def _import(file: NpzFile, name: str, out: Path) -> None:
     if len(packet_ns) and len(frame_ns):
         _check_one_clock(packet_ns, frame_ns)
     size = _image_size(file) if "image_size" in file or "keypoints" in file else None
-    labels = _labels(file, name, frame_ns, size) if size and "keypoints" in file else None
+    labels = _labels(file, job.source.name, frame_ns, size) if size and "keypoints" in file else None
 
     is_simulated = "simulat" in str(file.get("source", "")).lower()
-    info = SessionInfo(source="simulated" if is_simulated else "imported", origin=f"file {name}", image_size=size)
-    with new_session(out, info) as writer:
+    with job.session(
+        has_frames=has_frames, source="simulated" if is_simulated else "imported", image_size=size
+    ) as writer:
         writer.tick.frames_ns = frame_ns.tolist()
         if labels:
             labels.write(writer.folder / LABELS_FILE)

@@ -1,4 +1,4 @@
-"""`router status`: a few seconds of the stream, summed up."""
+"""A few seconds of the stream, summed up."""
 
 import time
 from collections import Counter

@@ -1,0 +1,39 @@
+"""What was worked out from a session's video: how late its frames are, and where the camera looked."""
+
+from adapose.documents import Document, Frozen
+
+
+class DelayEstimate(Frozen):
+    delay_ms: float | None
+    """The best match of motion in the video with motion in the CSI. None if either has no motion."""
+    doubt: str | None
+    """Why it is not to be used; None if it is."""
+
+
+class ViewProfile(Frozen):
+    """The background's edges, summed down each column and along each row. It shows a nudge, and is not a picture."""
+
+    columns: list[float]
+    rows: list[float]
+
+
+class Alignment(Document):
+    estimate: DelayEstimate | None = None
+    by_hand_ms: float | None = None
+    view: ViewProfile | None = None
+
+    @property
+    def delay_ms(self) -> float | None:
+        """What is taken off each frame's stamp. For an imported video it is minus the time of its start in the CSI."""
+        if self.by_hand_ms is not None:
+            return self.by_hand_ms
+        return self.estimate.delay_ms if self.estimate and not self.estimate.doubt else None
+
+    def __str__(self) -> str:
+        found = self.estimate.delay_ms if self.estimate else None
+        doubt = self.estimate.doubt if self.estimate else "not measured"
+        if self.by_hand_ms is not None:
+            return f"{self.by_hand_ms:.0f} ms, set by hand" + ("" if doubt else f" (measured: {found:.0f} ms)")
+        if not doubt:
+            return f"{found:.0f} ms, measured and applied"
+        return f"unknown: {doubt}" + ("" if found is None else f" (best match {found:.0f} ms, not applied)")

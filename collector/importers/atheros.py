@@ -1,0 +1,34 @@
+"""Atheros CSI Tool logs."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from adapose.atheros.log import find_byte_order, open_log
+from adapose.collector.importers.job import Job
+from adapose.link.protocol import Batch
+from adapose.progress import progress
+
+_RECORDS_PER_PIECE = 1000
+
+log = logging.getLogger(__name__)
+
+
+def recognises(source: Path, start: bytes) -> bool:
+    return find_byte_order(np.frombuffer(start, np.uint8)) is not None
+
+
+def read(job: Job) -> None:
+    opened = open_log(job.source)
+    records = opened.timed_records()
+    if opened.leftover_bytes:
+        log.warning("Skipped %d bytes of %s that were damaged or cut short.", opened.leftover_bytes, job.source)
+    if without_csi := len(records) - records.shapes().total():
+        log.warning("%d of its %d records have no usable CSI.", without_csi, len(records))
+    with job.session(channel_mhz=records.channel_mhz) as writer, progress("Importing packets", len(records)) as advance:
+        for first in range(0, len(records), _RECORDS_PER_PIECE):
+            piece = records[first : first + _RECORDS_PER_PIECE]
+            writer.add_batch(Batch(0, first, piece))
+            writer.sync(int(piece.time_ns[-1]))
+            advance(len(piece))
