@@ -12,6 +12,7 @@ import numpy as np
 from adapose.arrays import Bools, Floats, Ints
 
 MAX_DRIFT = 500e-6
+NO_BOUND = 1 << 62
 PROBES_PER_LINE = 600  # a minute: short enough to follow a crystal that warms up
 _MAX_ROUND_TRIP_NS = 500_000_000
 _MIN_STEP_NS = 1_000_000
@@ -31,6 +32,9 @@ class Probe(NamedTuple):
     sent_ns: int
     router_ns: int
     received_ns: int
+    record_lag_ns: int = NO_BOUND
+    """The least that a record's arrival lay after its stamp, just before. An answer queues behind records, which makes
+    the way back slower than the way there; among so many records, one usually gets through at once."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +68,9 @@ def fit_clock(probes: Sequence[Probe]) -> Clock:
     for run in runs:
         pieces = np.array_split(run, max(1, len(run) // PROBES_PER_LINE))
         for piece in pieces:
-            _, sent, router, received = piece.T
+            router, lower, upper = _bounds(piece)
             centre = router.mean()
-            offset, drift, error = _widest_corridor(router - centre, sent - router, received - router)
+            offset, drift, error = _widest_corridor(router - centre, lower, upper)
             # Neighbouring lines are joined at their centres; the outer two also reach the ends.
             ends = [router[0]] * (piece is pieces[0]) + [centre] + [router[-1]] * (piece is pieces[-1])
             if not knots:  # records from the ring can be older than the first probe
@@ -79,12 +83,17 @@ def fit_clock(probes: Sequence[Probe]) -> Clock:
     return Clock(np.array(knots, dtype=float), np.array(offsets), max(errors), float(np.median(drifts)), steps)
 
 
+def _bounds(table: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each probe's router time, and the least and the most that the host's clock can have been ahead of it."""
+    _, sent, router, received, record_lag = table.T
+    return router, sent - router, np.minimum(received - router, record_lag)
+
+
 def _between_steps(table: Ints) -> list[Ints]:
     """Split where the bounds of two probes in a row are farther apart than drift explains."""
     is_quick = table[:, 3] - table[:, 1] < _MAX_ROUND_TRIP_NS  # a slow one could agree with both sides of a step
     table = table[is_quick] if is_quick.any() else table
-    _, sent, router, received = table.T
-    lower, upper = sent - router, received - router
+    router, lower, upper = _bounds(table)
     apart_ns = np.maximum(lower[1:] - upper[:-1], lower[:-1] - upper[1:])
     return np.split(table, np.flatnonzero(apart_ns > _MIN_STEP_NS + MAX_DRIFT * np.diff(router)) + 1)
 

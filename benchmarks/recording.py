@@ -30,12 +30,16 @@ def run(scratch: Path) -> None:
             ) as recorder,
         ):
             wait_until(out.exists)
-            process, memory_mb = psutil.Process(recorder.process.pid), []
+            process, memory_mb, start_s = psutil.Process(recorder.process.pid), [], time.monotonic()
             process.cpu_percent()
-            for _ in range(19):
-                time.sleep(seconds / 20)
+            for _ in range(seconds * 10 - 10):
+                time.sleep(max(0, start_s + (len(memory_mb) + 1) / 10 - time.monotonic()))
                 memory_mb.append(process.memory_info().rss / 1e6)
-            cpu_percent, peak_mb = process.cpu_percent(), recorder.wait().peak_mb
+            cpu_percent, early_mb, late_mb = process.cpu_percent(), memory_mb[len(memory_mb) // 10], memory_mb[-1]
+            while process.status() != psutil.STATUS_ZOMBIE:  # it goes on to measure the camera's delay
+                memory_mb.append(process.memory_info().rss / 1e6)
+                time.sleep(0.1)
+            recorder.wait()
         session = Session(out)
         numbers = np.concatenate([records.time_ns for records in session.records()]) // (10**9 // rate_hz)
         pictures = sum(1 for _ in read_frames(session.video_path, session.frame_stamp_ns)) if has_camera else 0
@@ -44,6 +48,6 @@ def run(scratch: Path) -> None:
             f"{len(numbers)} packets, {pictures} frames",
             f"{np.ptp(numbers) + 1 - len(numbers)} packets, {max(0, 31 * seconds - pictures) * has_camera} frames",
             f"{cpu_percent:.0f}%",
-            f"{memory_mb[1]:.0f}, {memory_mb[-1]:.0f}, {peak_mb:.0f} MB",
+            f"{early_mb:.0f}, {late_mb:.0f}, {max(memory_mb):.0f} MB",
             f"{sum(file.stat().st_size for file in out.rglob('*')) / 1e6:.0f} MB",
         )

@@ -5,15 +5,18 @@ its real part. The receive chain changes fastest, then the stream, then the tone
 """
 
 import math
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from adapose.arrays import Array, Bytes, Complexes, Ints
+from adapose.arrays import Array, Bytes, Complexes, Floats, Ints
 from adapose.packets import CsiShape
 
 LOWEST, HIGHEST = -512, 511
 _SAMPLES_PER_PASS = 1 << 17  # keeps the temporaries in the processor's cache
+_PASSES_WORTH_THREADS = 16
 
 
 def block_bytes(samples: int | Array) -> int | Array:
@@ -25,31 +28,41 @@ def unpack(data: Bytes, starts: Ints, shape: CsiShape) -> Complexes:
 
     The result keeps the chip's order in memory, because putting the tones last would double the time.
     """
-    samples = math.prod(shape)
-    size, pairs = int(block_bytes(samples)), (samples + 1) // 2
-    parts = np.empty((len(starts), samples * 2), np.float32)
-    rows = max(1, min(len(starts), _SAMPLES_PER_PASS // samples))
-    padded = np.zeros((rows, pairs * 5 + 3), np.uint8)
-    five_bytes_apart = np.ndarray((rows, pairs), "<u8", padded, strides=(padded.shape[1], 5))
-    blocks = sliding_window_view(data, size) if len(starts) else data
-    for first in range(0, len(starts), rows):
-        count = min(rows, len(starts) - first)
-        padded[:count, :size] = blocks[starts[first : first + count]]
-        wide = five_bytes_apart[:count].copy()
-        # Each sample goes to a 32-bit word, and each part to the top of a half, so one shift extends both signs.
-        words = wide.view(np.uint32)
-        second = wide << 12
-        wide &= 0xFFFFF
-        second &= 0xFFFFF << 32
-        wide |= second
-        real = words >> 4
-        real &= 0xFFC0
-        words <<= 22
-        words |= real
-        halves = wide.view(np.int16)
-        halves >>= 6
-        parts[first : first + count] = halves[:, : samples * 2]
+    parts = np.empty((len(starts), math.prod(shape) * 2), np.float32)
+    rows = max(1, _SAMPLES_PER_PASS // math.prod(shape))
+
+    def unpack_from(first: int) -> None:
+        _unpack_into(parts[first : first + rows], data, starts[first : first + rows])
+
+    passes = range(0, len(starts), rows)
+    if len(passes) < _PASSES_WORTH_THREADS:
+        list(map(unpack_from, passes))
+    else:
+        with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+            list(pool.map(unpack_from, passes))
     return parts.view(np.complex64).reshape(len(starts), *shape[::-1]).transpose(0, 3, 2, 1)
+
+
+def _unpack_into(parts: Floats, data: Bytes, starts: Ints) -> None:
+    samples = parts.shape[1] // 2
+    size, pairs = int(block_bytes(samples)), (samples + 1) // 2
+    padded = np.empty((len(starts), pairs * 5 + 3), np.uint8)
+    padded[:, :size] = sliding_window_view(data, size)[starts]
+    wide = np.ndarray((len(starts), pairs), "<u8", padded, strides=(padded.shape[1], 5)).copy()
+
+    # Each sample of a pair goes to a 32-bit word of its own.
+    second = wide << 12
+    second &= 0xFFFFF << 32
+    wide &= 0xFFFFF
+    wide |= second
+    # Each part goes to the top of a 16-bit half, so that one arithmetic shift extends both signs.
+    words, halves = wide.view(np.uint32), wide.view(np.int16)
+    real = words >> 4
+    real &= 0xFFC0
+    words <<= 22
+    words |= real
+    halves >>= 6
+    parts[:] = halves[:, : samples * 2]
 
 
 def pack(csi: Complexes) -> Bytes:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from adapose.clock import Probe
+from adapose.clock import NO_BOUND, Probe
 from adapose.errors import AdaposeError
 from adapose.link import protocol
 from adapose.link.address import RouterAddress
@@ -18,6 +18,7 @@ from adapose.settings import secrets_file
 POLL_INTERVAL_S = 0.1
 RECONNECT_AFTER_S = 2.0  # a pulled cable leaves TCP open for minutes, so silence is the only sign
 _MESSAGES_PER_CALL = 256  # lets polls go out while a backlog drains
+_NO_RECORD = (NO_BOUND, 0, 0)  # lag, boot and stamp
 _REFUSALS = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 
 log = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ class LinkClient:
     ) -> None:
         self._address, self._resume, self._host_clock_ns = address, resume, host_clock_ns
         self._boot_id = self._next_sequence = 0
+        self._quickest = _NO_RECORD
         self._context = zmq.Context()
         self._connect()
 
@@ -111,7 +113,7 @@ class LinkClient:
             return []
         match message:
             case ClockReply():
-                return [Probe(message.boot_id, message.host_ns, message.router_ns, received_ns)]
+                return [self._probe(message, received_ns)]
             case Status() if message.version != protocol.VERSION:
                 raise AdaposeError(
                     f"The router at {self._address} speaks link version {message.version}; this adapose speaks "
@@ -121,9 +123,16 @@ class LinkClient:
                 raise AdaposeError(f"The router at {self._address} is serving four programs already. Stop one of them.")
             case Status():
                 return [message]
-            case Batch():
+            case Batch() if len(message.records):
+                stamp_ns = int(message.records.time_ns[-1])
+                self._quickest = min(self._quickest, (received_ns - stamp_ns, message.boot_id, stamp_ns))
                 return self._advance(message)
         return []
+
+    def _probe(self, reply: ClockReply, received_ns: int) -> Probe:
+        (lag_ns, boot_id, stamp_ns), self._quickest = self._quickest, _NO_RECORD
+        is_recent = boot_id == reply.boot_id and 0 <= reply.router_ns - stamp_ns < 2e9 * POLL_INTERVAL_S
+        return Probe(reply.boot_id, reply.host_ns, reply.router_ns, received_ns, lag_ns if is_recent else NO_BOUND)
 
     def _advance(self, batch: Batch) -> list[Event]:
         if batch.boot_id != self._boot_id:

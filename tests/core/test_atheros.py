@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from adapose.atheros import Records, bits, open_log, read_log
@@ -54,6 +54,7 @@ def test_unpack_agrees_with_reading_one_bit_at_a_time(shape, random):
 
 
 @given(shapes, st.integers(0, 400))
+@example(CsiShape(3, 3, 114), 2500)
 def test_encoding_round_trips(shape, count):
     packets = random_packets(count, shape, seed=count)
     decoded = Records.parse(Records.encode(packets).entries()).decode(shape)

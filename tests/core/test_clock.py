@@ -30,6 +30,11 @@ def test_a_drift_that_changes_is_followed():
     assert abs(clock.to_host(warming_clock(host_ns)) - host_ns).max() < 0.1e6
 
 
+def test_a_record_that_came_quickly_tightens_a_probe_whose_answer_was_held_up():
+    clock = fit_clock([Probe(1, sent_ns=1000, router_ns=50, received_ns=9000, record_lag_ns=1050)])
+    assert (clock.to_host(np.array([50])).tolist(), clock.error_ns) == ([1050], 50)
+
+
 def test_one_probe_gives_its_midpoint_and_half_its_round_trip():
     clock = fit_clock([Probe(1, sent_ns=1000, router_ns=50, received_ns=1400)])
     assert (clock.to_host(np.array([50])).tolist(), clock.error_ns) == ([1200], 200)
