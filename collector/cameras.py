@@ -17,16 +17,17 @@ from adapose.errors import AdaposeError
 Pictures = Generator[av.VideoFrame, None, None]
 
 FROZEN_AFTER_S = 1.5
+_STALL_S = 0.2
 _STREAM_TIMEOUT_S = 5.0
 
 
 def open_camera(camera: str) -> Pictures:
     """`camera` is an index, a stream URL or a video file. Failure raises AdaposeError; the pictures never end."""
     if camera.isdecimal():
-        return _changing(_device(int(camera)), camera)
+        return _changing(_current(_device(int(camera))), camera)
     if "://" not in camera and "@" in camera and not Path(camera).exists():
         raise AdaposeError("--camera is no file. If it is a stream, start it with rtsp:// or http://.")
-    return _changing(_stream(camera), camera) if "://" in camera else _file(Path(camera))
+    return _changing(_current(_stream(camera)), camera) if "://" in camera else _file(Path(camera))
 
 
 def list_cameras() -> dict[int, str]:
@@ -104,3 +105,17 @@ def _changing(pictures: Pictures, camera: str) -> Pictures:
                 yield picture
             elif time.monotonic() - changed_at_s > FROZEN_AFTER_S:
                 raise AdaposeError(f"The picture of {describe_camera(camera)} is frozen. Check its cable and cover.")
+
+
+def _current(pictures: Pictures) -> Pictures:
+    """After a stall, the pictures that queued up come in a rush. They are old, and would be stamped as new."""
+    arrived_s, usual_s, is_catching_up = time.monotonic(), None, False
+    with closing(pictures):
+        for picture in pictures:
+            interval_s = time.monotonic() - arrived_s
+            arrived_s += interval_s
+            if usual_s and interval_s > max(_STALL_S, 4 * usual_s):
+                is_catching_up, usual_s = True, 1.1 * usual_s  # it may have slowed down for good
+            elif not (is_catching_up and usual_s and interval_s < usual_s / 2):
+                is_catching_up, usual_s = False, 0.9 * (usual_s or 0.04) + 0.1 * min(interval_s, 0.5)
+                yield picture

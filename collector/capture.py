@@ -76,6 +76,8 @@ class Capture:
                 self._report_gap(str(error))
             except ImportError as error:
                 self._report_gap(explain_import_error(error))
+            except Exception as error:  # a driver's. Its text may hold the camera's password
+                self._report_gap(f"The camera failed ({type(error).__name__}). Check its cable.")
             self._stopping.wait(_RETRY_S)
 
     def _offer(self, time_ns: int, picture: av.VideoFrame) -> None:

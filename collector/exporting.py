@@ -17,3 +17,4 @@ def export_session(session: Path | str, out: Path | str, *, overwrite: bool = Fa
     opened = find_session(session)
     with new_file(Path(out), overwrite=overwrite) as draft:
         write(opened, draft)
+        draft.chmod(0o600)

@@ -28,5 +28,5 @@ def import_sessions(
             return [align_if_due(session) for session in find_sessions([out])]
     raise AdaposeError(
         f"{source} is nothing that adapose can import. It takes Atheros, Intel 5300, Nexmon and ESP32 captures, the "
-        "exchange .npz, MM-Fi folders and videos."
+        "exchange .npz or a video, one file at a time; or an MM-Fi folder that has wifi-csi in or below it."
     )

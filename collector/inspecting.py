@@ -82,7 +82,7 @@ def inspect_session(session: Session) -> SessionReport:
         lost_before_router=session.lost_before_router,
         lost_after_router=session.lost_after_router,
         frames=frames,
-        paired_frames=int(paired.sum()),
+        paired_frames=int(paired.sum()) * session.is_aligned,
         has_video=session.video_path.exists(),
         gaps=session.gaps,
         clocks=[
@@ -119,7 +119,7 @@ def _problems(session: Session, packets: Stream, labels: Labels | None, paired: 
     elif not session.is_aligned:
         yield "Its video and CSI share no clock, and are not aligned. Run `adapose align --camera-delay MS`."
     elif len(paired) and paired.mean() < MIN_PAIRED_SHARE:
-        yield f"Only {paired.mean():.0%} of its frames have packets around them. Run `adapose router doctor`."
+        yield f"Only {paired.mean():.0%} of its frames have packets around them. See its gaps and camera delay."
     if (error_ms := max((clock.error_ns / 1e6 for clock in session.clocks.values()), default=0)) > MAX_CLOCK_ERROR_MS:
         yield f"Its packet times are known only to {error_ms:.0f} ms. Record over a cable of its own."
     if labels is None:
@@ -142,8 +142,10 @@ def _cautions(session: Session, packets: Stream, frames: Stream, labels: Labels 
         yield "Many packets have another shape, and are not used. Run `adapose router doctor`."
     if session.info.camera and frames.rate_hz and frames.rate_hz < MIN_FRAME_RATE_HZ:
         yield f"The camera gave only {frames.rate_hz:.0f} frames a second, so fast movement is blurred."
-    if session.has_unknown_delay:
-        yield "The camera's delay is unknown, so labels may be late. `adapose align` measures or sets it."
+    if session.has_doubtful_delay:
+        yield "The camera's delay is in doubt, so labels may be out of step. `adapose align` measures or sets it."
+    if labels and session.info.camera and labels.count(FrameState.UNKNOWN) > len(labels.state) / 2:
+        yield "Most of its frames have no label. Is its video cut short?"
     if session.info.has_nominal_times:
         yield "Its times are nominal, so Doppler shifts in it are not true frequencies."
     if (

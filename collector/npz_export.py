@@ -14,6 +14,8 @@ from adapose.session import FrameState, Session
 def export_npz(session: Session, out: Path) -> None:
     session.require_alignment()  # the format says that there is one clock
     arrays: dict[str, Array] = {"source": np.array(session.source)}
+    if session.info.has_nominal_times:
+        arrays["source"] = np.array(f"{session.source}, nominal times")
     if len(session.frame_time_ns):
         arrays["frame_time"] = session.frame_time_ns / 1e9
     if session.info.image_size:

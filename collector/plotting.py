@@ -40,7 +40,7 @@ def plot_session(session: Session, out: Path, *, overwrite: bool = False) -> Non
         figure.colorbar(shown, label="Amplitude, less its median", pad=0.01)
         shown = doppler.imshow(doppler_db.T, "magma", aspect="auto", extent=(*span, 0, 0.5 / _SAMPLE_S), origin="lower")
         shown.set_clim(*np.nanpercentile(doppler_db, [5, 99.5]))
-        doppler.set(ylabel="Doppler shift, Hz")
+        doppler.set(ylabel="Doppler shift, Hz", ylim=(0, min(1 / _SAMPLE_S, session.packet_rate_hz) / 2))
         figure.colorbar(shown, label="dB", pad=0.01)
 
         motion.set(ylabel="Motion in the video", xlabel="Seconds", xlim=span, yticks=[])

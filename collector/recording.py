@@ -11,7 +11,7 @@ from pathlib import Path
 
 from adapose.atheros import Records
 from adapose.clock import Probe, steady_ns
-from adapose.collector.alignment.aligning import align_if_due
+from adapose.collector.alignment.aligning import align_if_due, check_delay
 from adapose.collector.cameras import describe_camera
 from adapose.collector.capture import Capture
 from adapose.collector.checking import MIN_FRAME_RATE_HZ, RESERVE_BYTES, check_disk, free_bytes
@@ -23,7 +23,8 @@ from adapose.link.client import Event, LinkClient
 from adapose.link.protocol import Batch, Status
 from adapose.outputs import new_folder
 from adapose.session import Session, SessionInfo, SessionWriter
-from adapose.session.info import INFO_FILE, VIDEO_FILE, Study
+from adapose.session.alignment import Alignment
+from adapose.session.info import ALIGNMENT_FILE, INFO_FILE, VIDEO_FILE, Study
 from adapose.session.video import VideoWriter
 
 SYNC_INTERVAL_NS = 500_000_000
@@ -39,6 +40,7 @@ def record(
     camera: str | None = None,
     seconds: float | None = None,
     study: Study | None = None,
+    camera_delay_ms: float | None = None,
     stop: threading.Event | None = None,
     on_status: Callable[[LiveStatus], object] = lambda status: None,
 ) -> Session:
@@ -48,8 +50,19 @@ def record(
     """
     out = Path(out)
     check_disk(out, seconds)
+    if camera_delay_ms is not None:
+        check_delay(camera_delay_ms, has_one_clock=True)
     try:
-        _record(out, router, camera, seconds or math.inf, study or Study(), stop or threading.Event(), on_status)
+        _record(
+            out,
+            router,
+            camera,
+            seconds or math.inf,
+            study or Study(),
+            camera_delay_ms,
+            stop or threading.Event(),
+            on_status,
+        )
     except OSError as error:
         if error.errno != errno.ENOSPC:
             raise
@@ -63,6 +76,7 @@ def _record(
     camera: str | None,
     seconds: float,
     study: Study,
+    camera_delay_ms: float | None,
     stop: threading.Event,
     on_status: Callable[[LiveStatus], object],
 ) -> None:
@@ -86,6 +100,8 @@ def _record(
                 study=study,
             )
             info.write(draft / INFO_FILE)
+            if camera_delay_ms is not None:
+                Alignment(by_hand_ms=camera_delay_ms).write(draft / ALIGNMENT_FILE)
         writer = stack.enter_context(SessionWriter(out, info))
         video = stack.enter_context(VideoWriter(out / VIDEO_FILE, capture.size)) if capture else None
         synced_ns, has_warned = host_clock_ns(), False

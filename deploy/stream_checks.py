@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adapose.atheros.records import RADIO_WRAP_US
+from adapose.atheros.stamps import RADIO_WRAP_US
 from adapose.deploy.advice import FLASH_AGAIN
 from adapose.errors import AdaposeError
 from adapose.link.survey import Survey

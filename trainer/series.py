@@ -95,10 +95,8 @@ def load_series(sessions: Sequence[Session], spec: FrontEndSpec) -> list[Series]
     for session in sessions:
         if session.labels_path.exists():
             session.require_alignment()
-        if session.has_unknown_delay and session.labels_path.exists():
-            log.warning(
-                "The camera delay of %s is unknown, so its labels may be late. See `adapose align`.", session.path
-            )
+        if session.has_doubtful_delay and session.labels_path.exists():
+            log.warning("The labels of %s may be out of step. Its camera delay is %s.", session.path, session.alignment)
     for difference in differences(sessions):
         log.warning("%s", difference)
     with progress("Reading sessions", sum(session.packet_count for session in sessions)) as advance:

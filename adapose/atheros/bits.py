@@ -5,18 +5,14 @@ its real part. The receive chain changes fastest, then the stream, then the tone
 """
 
 import math
-import os
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from adapose.arrays import Array, Bytes, Complexes, Floats, Ints
 from adapose.packets import CsiShape
 
 LOWEST, HIGHEST = -512, 511
 _SAMPLES_PER_PASS = 1 << 17  # keeps the temporaries in the processor's cache
-_PASSES_WORTH_THREADS = 16
 
 
 def block_bytes(samples: int | Array) -> int | Array:
@@ -30,25 +26,18 @@ def unpack(data: Bytes, starts: Ints, shape: CsiShape) -> Complexes:
     """
     parts = np.empty((len(starts), math.prod(shape) * 2), np.float32)
     rows = max(1, _SAMPLES_PER_PASS // math.prod(shape))
-
-    def unpack_from(first: int) -> None:
+    for first in range(0, len(starts), rows):
         _unpack_into(parts[first : first + rows], data, starts[first : first + rows])
-
-    passes = range(0, len(starts), rows)
-    if len(passes) < _PASSES_WORTH_THREADS:
-        list(map(unpack_from, passes))
-    else:
-        with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-            list(pool.map(unpack_from, passes))
     return parts.view(np.complex64).reshape(len(starts), *shape[::-1]).transpose(0, 3, 2, 1)
 
 
 def _unpack_into(parts: Floats, data: Bytes, starts: Ints) -> None:
     samples = parts.shape[1] // 2
-    size, pairs = int(block_bytes(samples)), (samples + 1) // 2
-    padded = np.empty((len(starts), pairs * 5 + 3), np.uint8)
-    padded[:, :size] = sliding_window_view(data, size)[starts]
-    wide = np.ndarray((len(starts), pairs), "<u8", padded, strides=(padded.shape[1], 5)).copy()
+    pairs = (samples + 1) // 2
+    reach = pairs * 5 + 3  # a pair is read as eight bytes
+    if starts.max() + reach > len(data):
+        data, starts = np.pad(data[starts.min() :], (0, 8)), starts - starts.min()
+    wide = np.ndarray((len(data) - reach + 1, pairs), "<u8", data, strides=(1, 5))[starts]
 
     # Each sample of a pair goes to a 32-bit word of its own.
     second = wide << 12

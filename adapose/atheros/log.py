@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from adapose.arrays import Array, Bytes, Ints
-from adapose.atheros.records import RADIO_WRAP_US, ByteOrder, Records
+from adapose.arrays import Bytes
+from adapose.atheros.records import ByteOrder, Records
+from adapose.atheros.stamps import unwrap_microseconds
 from adapose.errors import AdaposeError
 from adapose.packets import CsiShape, Packets
 
 _BYTE_ORDERS: tuple[ByteOrder, ...] = ("<", ">")
 _SNIFF_BYTES = 1 << 15
 _SPLIT_BUFFER_BYTES = 1924
-_BREAK_US = 1_000_000  # stands in for the unknown time across a jump of the radio's clock
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Log:
     leading_bytes: int
     leftover_bytes: int
     """Bytes in no whole record: damage, or an end that was cut off."""
+    jumps_ns: list[int]
 
     def commonest_shape(self) -> CsiShape:
         shapes = self.records.shapes()
@@ -58,8 +59,8 @@ def open_log(path: Path | str) -> Log:
     records = Records.parse(data, byte_order)
     leading_bytes = int(records.starts[0] == 1)
     leftover_bytes = len(data) - leading_bytes - int(records.entry_bytes.sum())
-    records = replace(records, time_ns=unwrap_microseconds(records.header["radio_time_us"]))
-    return Log(path, records, byte_order, leading_bytes, leftover_bytes)
+    time_ns, jumps_ns = unwrap_microseconds(records.header["radio_time_us"])
+    return Log(path, replace(records, time_ns=time_ns), byte_order, leading_bytes, leftover_bytes, jumps_ns)
 
 
 def read_log(path: Path | str) -> Packets:
@@ -78,12 +79,3 @@ def find_byte_order(data: Bytes) -> ByteOrder | None:
     understood = {order: int(Records.parse(start, order).entry_bytes.sum()) for order in _BYTE_ORDERS}
     best = max(understood, key=understood.__getitem__)
     return best if understood[best] * 4 > len(start) else None
-
-
-def unwrap_microseconds(radio_time_us: Array) -> Ints:
-    """Nanoseconds from zero. A radio's 32-bit stamp wraps every 71.6 minutes, and jumps when the link restarts."""
-    stamps = radio_time_us.astype(np.int64)
-    steps = np.diff(stamps, prepend=stamps[0]) % RADIO_WRAP_US
-    steps[steps > RADIO_WRAP_US // 2] = _BREAK_US
-    time_ns: Ints = steps.cumsum() * 1000
-    return time_ns

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from adapose.arrays import Array, Bytes, Ints
 from adapose.atheros import bits
+from adapose.atheros.stamps import RADIO_WRAP_US
 from adapose.errors import AdaposeError
 from adapose.packets import CsiShape, Packets
 
@@ -36,7 +37,6 @@ HEADER = np.dtype(
         ("payload_bytes", ">u2"),
     ]
 )
-RADIO_WRAP_US = 1 << 32
 _LENGTH_BYTES = 2
 _RECORD_HEADER_BYTES = HEADER.itemsize - _LENGTH_BYTES
 _MAX_RECORD_BYTES = 20_480  # the driver's own buffer

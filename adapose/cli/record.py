@@ -15,7 +15,6 @@ from rich.text import Text
 from adapose.cli.options import TERMINATING_SIGNALS, Seconds
 from adapose.cli.reports import describe_session, print_findings
 from adapose.collector import recording
-from adapose.collector.alignment.aligning import align
 from adapose.collector.checking import check_setup, preview_file
 from adapose.collector.monitor import LiveStatus
 from adapose.errors import AdaposeError
@@ -63,12 +62,27 @@ def record(
     if chosen is None:
         raise AdaposeError("No camera is set. Pass --camera with an index from `adapose record --check`, or none.")
     stop = threading.Event()
+
+    def finish(*_: object) -> None:
+        """The first signal ends the recording in good order. A second does not wait for the delay to be measured."""
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
     for ending in signal.SIGINT, *TERMINATING_SIGNALS:
-        signal.signal(ending, lambda *_: stop.set())
+        signal.signal(ending, finish)
     with _status_line("" if seconds else " (Ctrl-C to finish)") as show:
-        study = Study(person=person, room=room, action=action)
-        session = recording.record(out, address, camera=camera, seconds=seconds, study=study, stop=stop, on_status=show)
-    print(describe_session(session if camera_delay is None else align(out, by_hand_ms=camera_delay)))
+        session = recording.record(
+            out,
+            address,
+            camera=camera,
+            seconds=seconds,
+            study=Study(person=person, room=room, action=action),
+            camera_delay_ms=camera_delay,
+            stop=stop,
+            on_status=show,
+        )
+    print(describe_session(session))
 
 
 def _check(router: str | None, camera: str | None, out: Path, seconds: float | None) -> None:

@@ -22,6 +22,7 @@ def describe_session(session: Session) -> str:
     if session.gaps:
         parts.append(f"{len(session.gaps)} gaps")
     delay = f"\nCamera delay {session.alignment}" if session.info.camera and session.shapes else ""
+    delay += "\nIt cannot be trained on until `adapose align --camera-delay MS` sets it." * (not session.is_aligned)
     return f"{session.path} ({session.source}): {', '.join(parts)}{delay}"
 
 

@@ -29,6 +29,12 @@ class Alignment(Document):
             return self.by_hand_ms
         return self.estimate.delay_ms if self.estimate and not self.estimate.doubt else None
 
+    @property
+    def is_contradicted(self) -> bool:
+        """Whether a trusted measurement is more than half a frame from what was set by hand."""
+        measured_ms = Alignment(estimate=self.estimate).delay_ms
+        return measured_ms is not None and self.by_hand_ms is not None and abs(measured_ms - self.by_hand_ms) > 16
+
     def __str__(self) -> str:
         found = self.estimate.delay_ms if self.estimate else None
         doubt = self.estimate.doubt if self.estimate else "not measured"

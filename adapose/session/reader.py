@@ -100,8 +100,9 @@ class Session:
         return self.info.has_one_clock or self.alignment.delay_ms is not None
 
     @property
-    def has_unknown_delay(self) -> bool:
-        return bool(self.info.camera and self.shapes) and self.info.has_one_clock and self.alignment.delay_ms is None
+    def has_doubtful_delay(self) -> bool:
+        is_unknown = self.info.has_one_clock and self.alignment.delay_ms is None
+        return bool(self.info.camera and self.shapes) and (is_unknown or self.alignment.is_contradicted)
 
     def require_alignment(self) -> None:
         if not self.is_aligned:

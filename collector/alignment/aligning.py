@@ -14,28 +14,43 @@ from adapose.session.info import ALIGNMENT_FILE
 
 CAMERA_DELAYS_S = (-0.05, 3.0)  # network cameras reach seconds
 MEASURED_S = 600  # of a session with one clock. More would only keep the user waiting
-MAX_DELAY_MS = 86_400_000
+MAX_OFFSET_S = 86_400
 
 
 def align(session: Path | str, *, by_hand_ms: float | None = None) -> Session:
-    """Measuring takes back a delay that was set by hand."""
+    """Measuring replaces a delay that was set by hand only if it finds one that can be trusted."""
     opened = find_session(session)
-    if by_hand_ms is not None and not abs(by_hand_ms) < MAX_DELAY_MS:
-        raise AdaposeError(f"{by_hand_ms} is no delay. Give milliseconds.")
-    if by_hand_ms is None and not opened.video_path.exists():
+    if not (len(opened.frame_stamp_ns) and opened.shapes):
+        raise AdaposeError(f"{opened.path} does not have both frames and CSI, so there is nothing to align.")
+    if by_hand_ms is not None:
+        check_delay(by_hand_ms, has_one_clock=opened.info.has_one_clock)
+        return _store(opened, align_if_due(opened).alignment.model_copy(update={"by_hand_ms": by_hand_ms}))
+    if not opened.video_path.exists():
         raise AdaposeError(f"{opened.path} has no video to measure a delay in. Set it with --camera-delay.")
-    alignment = opened.alignment
-    if opened.video_path.exists() and (by_hand_ms is None or not opened.is_measured):
-        alignment = _measure(opened)
-    with new_file(opened.path / ALIGNMENT_FILE, overwrite=True) as draft:
-        alignment.model_copy(update={"by_hand_ms": by_hand_ms}).write(draft)
-    return Session(opened.path)
+    measured = _measure(opened)
+    kept_ms = opened.alignment.by_hand_ms if measured.delay_ms is None else None
+    return _store(opened, measured.model_copy(update={"by_hand_ms": kept_ms}))
 
 
 def align_if_due(session: Session) -> Session:
     """For a session with video that has not been measured, such as one whose recorder was killed."""
-    is_due = session.video_path.exists() and not session.is_measured
-    return align(session.path, by_hand_ms=session.alignment.by_hand_ms) if is_due else session
+    if not session.video_path.exists() or session.is_measured:
+        return session
+    return _store(session, _measure(session).model_copy(update={"by_hand_ms": session.alignment.by_hand_ms}))
+
+
+def check_delay(delay_ms: float, *, has_one_clock: bool) -> None:
+    lowest_s, highest_s = CAMERA_DELAYS_S if has_one_clock else (-MAX_OFFSET_S, MAX_OFFSET_S)
+    if not lowest_s <= delay_ms / 1000 <= highest_s or 0 < abs(delay_ms) < 1:
+        raise AdaposeError(
+            f"{delay_ms:g} is no delay. Give milliseconds, from {lowest_s * 1000:.0f} to {highest_s * 1000:.0f}."
+        )
+
+
+def _store(session: Session, alignment: Alignment) -> Session:
+    with new_file(session.path / ALIGNMENT_FILE, overwrite=True) as draft:
+        alignment.write(draft)
+    return Session(session.path)
 
 
 def _measure(session: Session) -> Alignment:

@@ -26,7 +26,10 @@ def read(job: Job) -> None:
         log.warning("Skipped %d bytes of %s that were damaged or cut short.", opened.leftover_bytes, job.source)
     if without_csi := len(records) - records.shapes().total():
         log.warning("%d of its %d records have no usable CSI.", without_csi, len(records))
-    with job.session(channel_mhz=records.channel_mhz) as writer, progress("Importing packets", len(records)) as advance:
+    with (
+        job.session(jumps_ns=opened.jumps_ns, channel_mhz=records.channel_mhz) as writer,
+        progress("Importing packets", len(records)) as advance,
+    ):
         for first in range(0, len(records), _RECORDS_PER_PIECE):
             piece = records[first : first + _RECORDS_PER_PIECE]
             writer.add_batch(Batch(0, first, piece))

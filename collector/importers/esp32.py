@@ -9,6 +9,7 @@ import numpy as np
 
 from adapose.collector.importers.job import Job
 from adapose.collector.importers.readings import Reading, store
+from adapose.errors import AdaposeError
 
 _LINE = re.compile(rb"CSI_DATA,[^\r\n]*")
 # The first 64 values are the legacy training field, which every frame has.
@@ -20,6 +21,8 @@ _TONES, _TONES_BESIDE_SECONDARY = np.r_[-26:0, 2:27], np.r_[6:32, 34:59]
 
 
 def recognises(source: Path, start: bytes) -> bool:
+    if "CSI_DATA".encode("utf-16-le") in start:
+        raise AdaposeError(f"{source} is UTF-16 text, as PowerShell's > writes it. Save it again as UTF-8.")
     return b"CSI_DATA" in start
 
 

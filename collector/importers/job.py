@@ -1,7 +1,7 @@
 """What an importer is given."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -14,7 +14,7 @@ from adapose.collector.pictures import Thinner, read_video, upright_and_small
 from adapose.errors import AdaposeError
 from adapose.progress import progress
 from adapose.session import ImageSize, SessionInfo, SessionWriter, new_session
-from adapose.session.info import VIDEO_FILE, Study
+from adapose.session.info import VIDEO_FILE, Gap, Study
 from adapose.session.video import VideoWriter
 
 log = logging.getLogger(__name__)
@@ -28,10 +28,17 @@ class Job:
     video: Path | None
 
     @contextmanager
-    def session(self, *, has_frames: bool = False, **details: object) -> Iterator[SessionWriter]:
+    def session(
+        self, *, has_frames: bool = False, jumps_ns: Sequence[int] = (), **details: object
+    ) -> Iterator[SessionWriter]:
         """A new session with these `SessionInfo` details. The video, if there is one, is added after the block."""
         if self.video and has_frames:
             raise AdaposeError(f"{self.source} has frames of its own. Leave out --video.")
+        if self.video and jumps_ns:
+            raise AdaposeError(
+                f"The clock of {self.source} jumps at {jumps_ns[0] / 1e9:.1f} s, so no one offset aligns it with a "
+                "video. Import it alone, export it as .npz, and import each part with the video."
+            )
         details = {"source": "imported", "origin": f"file {self.source.name}", "study": self.study} | details
         with ExitStack() as stack:
             if self.video:
@@ -41,6 +48,8 @@ class Job:
                 size = ImageSize(shown.width, shown.height)
                 details = {"has_one_clock": False} | details | {"image_size": size, "camera": f"file {self.video.name}"}
             writer = stack.enter_context(new_session(self.out, SessionInfo.model_validate(details)))
+            cause = "The radio's clock jumped; one second is assumed."
+            writer.tick.gaps = [Gap(time_ns=time_ns, stream="csi", cause=cause) for time_ns in jumps_ns]
             yield writer
             if self.video:
                 _add_video(writer, self.video, chain([first], pictures), size)
@@ -65,7 +74,7 @@ def _add_video(writer: SessionWriter, path: Path, pictures: Iterator[av.VideoFra
             if thinner.admits(time_ns := round((picture.time - start_s) * 1e9)):
                 video.add(time_ns, upright_and_small(picture))
                 writer.tick.frames_ns.append(time_ns)
-    if start_s is None:
-        raise AdaposeError(f"The pictures of {path} have no times. Put them into a container, such as .mp4 or .mkv.")
+    if start_s is None or start_s == last_s:
+        raise AdaposeError(f"{path} has no run of timed pictures. Give a video in a container, such as .mp4 or .mkv.")
     if untimed:
         log.warning("Skipped %d pictures of %s whose times did not rise.", untimed, path)

@@ -49,6 +49,8 @@ def read(job: Job) -> None:
                 except _NoCsiError as error:
                     log.warning("%s", error)
                 advance(1)
+            if not any(folder.glob("[!.]*")):
+                raise AdaposeError(f"No sequence in {job.source} has readable CSI. Unpack it again.")
 
 
 def _sequences(source: Path) -> list[Path]:
@@ -69,15 +71,8 @@ def _read_sequence(job: Job, folder: Path) -> None:
     packets = Packets(time_ns, np.concatenate(list(frames.values())), np.full((len(time_ns), 3), np.nan, np.float32))
     labels = _read_labels(_numbered(folder / "rgb", ".npy"), list(frames))
 
-    named = {
-        letter: next((part for part in folder.resolve().parts[::-1] if re.fullmatch(rf"{letter}\d\d", part)), None)
-        for letter in "ESA"
-    }
-    study = Study(
-        person=job.study.person or named["S"], room=job.study.room or named["E"], action=job.study.action or named["A"]
-    )
-    details = {"origin": "MM-Fi", "study": study, "has_nominal_times": True, "image_size": labels and IMAGE_SIZE}
-    with job.session(has_frames=True, **details) as writer:
+    study, size = _study(folder, job.study), IMAGE_SIZE if labels else None
+    with job.session(has_frames=True, origin="MM-Fi", study=study, has_nominal_times=True, image_size=size) as writer:
         writer.tick.frames_ns = frame_ns.tolist()
         if bits.is_packable(packets.csi):  # as the radio gave it, in a third of the space
             writer.add_batch(Batch(0, 0, Records.encode(packets)))
@@ -85,6 +80,14 @@ def _read_sequence(job: Job, folder: Path) -> None:
             writer.add_packets(packets)
         if labels:
             labels.write(writer.folder / LABELS_FILE)
+
+
+def _study(folder: Path, given: Study) -> Study:
+    """From folders named like E01/S03/A07."""
+    named = {part[0]: part for part in folder.resolve().parts if re.fullmatch(r"[ESA]\d\d", part)}
+    return Study(
+        person=given.person or named.get("S"), room=given.room or named.get("E"), action=given.action or named.get("A")
+    )
 
 
 def _numbered(folder: Path, suffix: str) -> dict[int, Path]:

@@ -54,10 +54,9 @@ def _import(file: NpzFile, job: Job) -> None:
     size = _image_size(file) if "image_size" in file or "keypoints" in file else None
     labels = _labels(file, job.source.name, frame_ns, size) if size and "keypoints" in file else None
 
-    is_simulated = "simulat" in str(file.get("source", "")).lower()
-    with job.session(
-        has_frames=has_frames, source="simulated" if is_simulated else "imported", image_size=size
-    ) as writer:
+    said = str(file.get("source", "")).lower()
+    source, is_nominal = "simulated" if "simulat" in said else "imported", "nominal" in said
+    with job.session(has_frames=has_frames, source=source, has_nominal_times=is_nominal, image_size=size) as writer:
         writer.tick.frames_ns = frame_ns.tolist()
         if labels:
             labels.write(writer.folder / LABELS_FILE)

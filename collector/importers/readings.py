@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adapose.arrays import Array
-from adapose.atheros.log import unwrap_microseconds
+from adapose.atheros.stamps import unwrap_microseconds
 from adapose.collector.importers.job import Job
 from adapose.errors import AdaposeError
 from adapose.packets import Packets
@@ -41,16 +41,21 @@ def store(job: Job, radio: str, parse: Callable[[mmap.mmap], Iterator[Reading | 
             seen = [reading and (reading.sender, reading.time_us) for reading in parse(data)]
         senders = Counter(entry[0] for entry in seen if entry)
         if not senders:
-            raise AdaposeError(f"{job.source} looks like {radio} data, but no record holds CSI that can be read.")
+            raise AdaposeError(
+                f"{job.source} looks like {radio} data, but no record holds CSI. Give the file as its tool wrote it."
+            )
         ((sender, count),) = senders.most_common(1)
         if damaged := seen.count(None):
             log.warning("Skipped %d damaged records.", damaged)
         if others := senders.total() - count:
             log.warning("Kept the %d packets from %s, and skipped %d from other senders.", count, sender, others)
 
-        time_ns = unwrap_microseconds(np.array([entry[1] for entry in seen if entry and entry[0] == sender]))
+        time_ns, jumps_ns = unwrap_microseconds(np.array([entry[1] for entry in seen if entry and entry[0] == sender]))
         kept = enumerate(reading for reading in parse(data) if reading and reading.sender == sender)
-        with job.session(origin=f"{radio} file {job.source.name}") as writer, progress("Importing", count) as advance:
+        with (
+            job.session(jumps_ns=jumps_ns, origin=f"{radio} file {job.source.name}") as writer,
+            progress("Importing", count) as advance,
+        ):
             for _, piece in groupby(kept, key=lambda item: item[0] // _PACKETS_PER_PIECE):
                 for _, alike in groupby(sorted(piece, key=_shape), key=_shape):
                     rows, readings = zip(*alike, strict=True)

@@ -58,6 +58,8 @@ def test_the_delay_is_stored_applied_to_labels_and_can_be_set_by_hand(filmed):
     np.testing.assert_array_equal(labels.keypoints, filmed.labels().keypoints)
 
     assert "-20 ms, set by hand (measured: 1" in adapose("align", "session", "--camera-delay", -20)
+    assert "in doubt" in adapose("inspect", "session")
+    assert "milliseconds" in refusal("align", "session", "--camera-delay", 0.12)
     export_session("session", "out.npz")
     assert np.load("out.npz")["frame_time"][0] == pytest.approx(0.176)
     assert raw == {file: file.read_bytes() for file in raw}
@@ -98,7 +100,9 @@ def test_an_unrelated_pair_is_refused_for_training_until_it_is_aligned_by_hand(f
         train(["session"], "model")
     assert "share no clock" in refusal("export", "session", "--out", "out.npz")
     assert not json.loads(adapose("inspect", "session", "--json"))["sessions"][0]["is_fit_to_train"]
+    assert "share no clock" in refusal("delete-video", "session")
     align("session", by_hand_ms=0)
+    assert align("session").alignment.delay_ms == 0
     assert train(["session"], "model", updates=2).card.history[0].labelled_steps > 300
 
 

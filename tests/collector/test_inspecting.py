@@ -130,7 +130,7 @@ def test_the_picture_is_drawn_and_deleting_the_video_keeps_labels_and_delay():
 
     labels = Session(path).labels()
     import_sessions(write_video("clip.mp4", 5), "room/unlabelled")
-    with pytest.raises(AdaposeError, match="not fully labelled"):
+    with pytest.raises(AdaposeError, match="not labelled"):
         delete_video(["room"])
     assert delete_video([path]) == [path / "video.mkv"]
     session = Session(path)

@@ -9,6 +9,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +19,7 @@ import pytest
 from adapose.atheros import Records
 from adapose.clock import steady_ns
 from adapose.collector import checking, recording
+from adapose.collector.cameras import open_camera
 from adapose.collector.checking import check_setup, preview_file
 from adapose.collector.recording import record
 from adapose.errors import AdaposeError
@@ -159,6 +161,16 @@ def test_an_unplugged_webcam_that_looks_alive_is_a_gap_and_a_slow_one_is_named(r
     assert "frozen" in causes(live.session)
     assert "frames a second" in caplog.text
     assert np.median(np.diff(live.session.frame_stamp_ns)) == pytest.approx(1e8, rel=0.2)
+
+
+def test_old_pictures_that_rush_in_after_a_stall_are_not_stamped_as_new(monkeypatch):
+    cv2, device = pytest.importorskip("cv2", exc_type=ImportError), FakeDevice(rate_hz=20)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda index: device)
+    pictures = open_camera("0")
+    *_, last = islice(pictures, 5)
+    device.stall_s = 0.5
+    before, after = (picture.to_ndarray()[0, 0, 0] // 8 for picture in (last, next(pictures)))
+    assert after - before == 11
 
 
 def test_a_slow_disk_drops_and_counts_frames_but_shifts_none(router, monkeypatch):

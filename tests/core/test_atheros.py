@@ -115,8 +115,15 @@ def test_a_long_run_of_equal_entries_is_checked_as_closely(row, field):
 
 
 def test_times_run_on_through_a_wrap_and_a_jump():
-    saved(b"".join(small_log(times_us=[2**32 - 1500, 2**32 - 500, 500, 100, 1100])[1]))
+    saved(b"".join(small_log(times_us=[2**32 - 1500, 2**32 - 500, 500, 2**32 - 10**8, 2**32 - 10**8 + 1000])[1]))
     assert (read_log("log.dat").time_ns // 1000).tolist() == [0, 1000, 2000, 1_002_000, 1_003_000]
+    assert open_log("log.dat").jumps_ns == [1_002_000_000]
+
+
+@pytest.mark.parametrize(("odd_us", "placed_us"), [(2000 + 2**28, 2000), (2**32 - 10**6, 2000), (999, 1000)])
+def test_one_bad_stamp_shifts_no_other_packet(odd_us, placed_us):
+    saved(b"".join(small_log(times_us=[0, 1000, odd_us, 3000, 4000])[1]))
+    assert (read_log("log.dat").time_ns // 1000).tolist() == [0, 1000, placed_us, 3000, 4000]
 
 
 @pytest.mark.parametrize(

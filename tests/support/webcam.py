@@ -51,12 +51,17 @@ class FakeDevice:
 
     def __init__(self, rate_hz):
         self.is_plugged_in, self._rate_hz, self._number = True, rate_hz, 0
+        self.stall_s = self._queued = 0
 
     def set(self, name, value):
         return True
 
     def read(self):
-        time.sleep(1 / self._rate_hz)
+        if self.stall_s:  # the pictures of that time then come at once
+            time.sleep(self.stall_s)
+            self.stall_s, self._queued = 0, round(self.stall_s * self._rate_hz)
+        time.sleep(0 if self._queued else 1 / self._rate_hz)
+        self._queued = max(0, self._queued - 1)
         self._number += self.is_plugged_in
         return True, grey_picture(self._number)
 
