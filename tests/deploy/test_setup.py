@@ -102,7 +102,7 @@ def test_a_run_that_is_cut_after_any_change_can_be_repeated(new_router, monkeypa
                 set_up("receiver", FIRST_ADDRESS, country="DE")
                 break
             except (KeyboardInterrupt, ConnectionLostError):
-                wait_until(lambda: answers(FIRST_ADDRESS, 22) or answers(RECEIVER, 22))
+                wait_until(lambda: answers(RECEIVER if "sync; reboot" in made else FIRST_ADDRESS, 22))
         assert attempt > 15
         assert_is_closed_to_strangers_and_open_to_us(RECEIVER)
         wait_until(lambda: answers(RECEIVER, 5577))
