@@ -117,7 +117,7 @@ def _connected(host: str, host_key: str | None = None) -> Iterator[Shell]:
         on_failure.callback(transport.close)
         try:
             transport.start_client(timeout=_HANDSHAKE_TIMEOUT_S)
-            shell = Shell(host, transport)
+            shell = Shell(host, connection, transport)
         except NETWORK_ERRORS as error:
             raise no_ssh from error
         # The CSI firmware verifies only SHA-1 signatures and does not say so, while current OpenWrt refuses them.

@@ -2,6 +2,8 @@
 
 import hashlib
 import shlex
+import socket
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple, Self
 
@@ -28,11 +30,11 @@ class Result(NamedTuple):
 
 
 class Shell:
-    def __init__(self, host: str, transport: paramiko.Transport) -> None:
-        self.host, self._transport = host, transport
+    def __init__(self, host: str, connection: socket.socket, transport: paramiko.Transport) -> None:
+        self.host, self._socket, self._transport = host, connection, transport
         self.host_key = transport.get_remote_server_key().fingerprint
-        self.router_ip: str = transport.getpeername()[0]
-        self.laptop_ip: str = transport.sock.getsockname()[0]  # type: ignore[union-attr]
+        self.router_ip: str = connection.getpeername()[0]
+        self.laptop_ip: str = connection.getsockname()[0]
 
     def __enter__(self) -> Self:
         return self
@@ -41,6 +43,10 @@ class Shell:
         self.close()
 
     def close(self) -> None:
+        # paramiko lets go of the socket a moment later. If the router's address is gone by then, Dropbear holds one of
+        # its five places for logging in for minutes.
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
         self._transport.close()
 
     def authenticate(self, credential: Credential) -> bool:
