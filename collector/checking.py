@@ -19,7 +19,7 @@ from adapose.link.survey import survey
 from adapose.outputs import new_file
 from adapose.progress import progress
 
-BYTES_PER_SECOND = 1_200_000  # 1000 packets and 31 VGA frames
+BYTES_PER_SECOND = 1_400_000  # 1000 packets and 31 VGA frames
 RESERVE_BYTES = 100_000_000  # left for the rest of the system, and to close the files
 MIN_FRAME_RATE_HZ = 20
 PREVIEW_S = 6.0
