@@ -42,7 +42,7 @@ def read_video(path: Path) -> Iterator[av.VideoFrame]:
         # A playlist could otherwise name addresses to fetch.
         with path.open("rb") as file, av.open(file, "r", container_options={"protocol_whitelist": "file"}) as container:
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             # FFmpeg would draw any text file as a film.
             for packet in container.demux(stream) if stream.codec_context.name not in ("ansi", "bintext") else ():
                 try:
