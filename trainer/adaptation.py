@@ -52,7 +52,8 @@ def adapt(
         inputs = InputScaling.fit(series)
         inputs = replace(inputs, gain=inputs.gain * (trained.inputs.gain > 0))
         view = trained.view
-        if series.has_pose.any():
+        has_labels = bool(series.has_pose.any())
+        if has_labels:
             view = View.fit(series)
             card = card.model_copy(update={"image_size": image_size, "mean_pose": mean_pose(series.keypoints)})
         elif method == "finetune":
@@ -65,7 +66,6 @@ def adapt(
         source_clips = ClipSampler(source, np.isfinite(source.presence), context_steps, rng)
         target_clips = ClipSampler(target, target.is_measured, context_steps, rng)
         labelled_clips = ClipSampler(target, np.isfinite(target.presence), context_steps, rng)
-        has_labels = bool(target.has_pose.any())
 
         def run(sampler: ClipSampler) -> tuple[Estimate, Clips]:
             clips = sampler.draw(CLIPS_PER_BATCH)

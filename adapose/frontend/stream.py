@@ -11,7 +11,7 @@ from adapose.documents import Frozen
 from adapose.errors import AdaposeError
 from adapose.frontend.features import FeatureSet
 from adapose.frontend.motion import MotionFeatures
-from adapose.frontend.windower import STEP_NS, Windower
+from adapose.frontend.windower import STEP_NS, Windower, longest_bridged_ns
 from adapose.packets import CsiShape, Packets
 
 FEATURE_SETS: dict[str, type[FeatureSet]] = {"motion": MotionFeatures}
@@ -36,7 +36,7 @@ class FrontEndSpec(Frozen):
 
     @property
     def max_gap_ns(self) -> int:
-        return max(4 * STEP_NS, round(4e9 / self.packet_rate_hz))
+        return longest_bridged_ns(self.packet_rate_hz)
 
     def rate_problem(self, sender: str, rate_hz: float) -> str | None:
         if rate_hz >= MIN_RATE_SHARE * self.packet_rate_hz:

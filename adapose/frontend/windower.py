@@ -11,6 +11,11 @@ from adapose.arrays import Floats, Ints
 STEP_NS = 32_000_000
 
 
+def longest_bridged_ns(packet_rate_hz: float) -> int:
+    """The longest gap that a window may span: four steps, or four packets of a slow stream."""
+    return max(4 * STEP_NS, round(4e9 / packet_rate_hz))
+
+
 class Windower:
     """Step `k` is the window that ends at `k * STEP_NS`. The first packet at or after that time completes it.
 

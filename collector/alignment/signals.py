@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adapose.arrays import Array, Floats
-from adapose.frontend.windower import STEP_NS, Windower
+from adapose.frontend.windower import STEP_NS, Windower, longest_bridged_ns
 from adapose.session import ImageSize, Session
 from adapose.session.alignment import ViewProfile
 from adapose.session.video import read_frames
@@ -49,7 +49,7 @@ def band_amplitudes(session: Session, overlap: int, until_s: float = math.inf) -
     A piece that follows the last without a gap begins with its final `overlap` samples.
     """
     tail: tuple[Floats, Floats] | None = None
-    boot_id, max_gap_ns = None, max(STEP_NS * 4, round(4e9 / session.packet_rate_hz))
+    boot_id, max_gap_ns = None, longest_bridged_ns(session.packet_rate_hz)
     for packets in session.packets():
         if packets.boot_id != boot_id:
             boot_id, windower = packets.boot_id, Windower(1, BINS_PER_STEP, max_gap_ns)
