@@ -11,7 +11,8 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "adapose needs Python 3.11 or later. Try: make PYTHON=python3.12")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[train,mediapipe,router,import,dev]"
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[train,mmpose-runtime,mediapipe,router,import,dev]"
+	$(BIN)/python -m pip install --no-deps mmpose==1.3.2
 	touch $@
 
 demo: setup

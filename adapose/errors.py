@@ -9,6 +9,7 @@ Option = TypeVar("Option")
 _MODULES_BY_EXTRA = {
     "train": ["torch", "onnx", "onnxscript"],
     "import": ["csiread", "scipy"],
+    "label": ["mmpose", "mmengine", "mmcv", "openvino", "transformers", "huggingface_hub"],
     "mediapipe": ["mediapipe"],
     "router": ["paramiko", "tomlkit", "ziglang"],
 }
@@ -44,7 +45,9 @@ def explain_import_error(error: ImportError) -> str:
         return explain_import_error(error.__cause__)
     extra = next((extra for extra, modules in _MODULES_BY_EXTRA.items() if error.name in modules), None)
     if extra == "mediapipe" and sys.version_info >= (3, 13):
-        return "MediaPipe's weights ship only for Python 3.11 and 3.12. Label in an environment with one of those."
+        return "MediaPipe's weights ship only for Python 3.11 and 3.12. Use one of those, or --backend hrnet."
+    if error.name == "mmpose" and sys.version_info >= (3, 12):
+        return 'This needs MMPose. Run: pip install ".[label]" && pip install --no-deps mmpose==1.3.2'
     if extra:
         return f'This needs {error.name}. In your copy of adapose, run: pip install ".[{extra}]"'
     if "libGL" in str(error) or "libglib" in str(error) or "libgthread" in str(error):

@@ -1,6 +1,7 @@
 """The 17 COCO joints. A pose is an array [..., 17, 2] in pixels, or [..., 17, 3] in metres."""
 
 from enum import IntEnum
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,6 +33,19 @@ class Joint(IntEnum):
 
 JOINT_COUNT = len(Joint)
 JOINT_NAMES = [joint.name.lower() for joint in Joint]
+MIRRORED = [0, *(joint + (1 if joint % 2 else -1) for joint in Joint if joint)]
+"""For each joint, its twin on the other side."""
+BONES = [
+    (Joint.LEFT_SHOULDER, Joint.RIGHT_SHOULDER),
+    (Joint.LEFT_HIP, Joint.RIGHT_HIP),
+    *((Joint.NOSE, eye) for eye in (Joint.LEFT_EYE, Joint.RIGHT_EYE)),
+    *(
+        (Joint[f"{side}_{start}"], Joint[f"{side}_{end}"])
+        for side in ("LEFT", "RIGHT")
+        for chain in (("EYE", "EAR"), ("WRIST", "ELBOW", "SHOULDER", "HIP", "KNEE", "ANKLE"))
+        for start, end in pairwise(chain)
+    ),
+]
 
 
 def hip_centre(poses: Poses) -> Poses:

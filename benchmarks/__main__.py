@@ -4,7 +4,7 @@ import subprocess
 import sys
 import tempfile
 
-BENCHMARKS = ["demo", "commands", "codec", "live", "clock", "opening", "agent", "recording"]
+BENCHMARKS = ["demo", "commands", "codec", "live", "clock", "opening", "agent", "recording", "labelling"]
 
 for name in sys.argv[1:] or BENCHMARKS:
     print(f"\n## {name}\n", flush=True)

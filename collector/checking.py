@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from platformdirs import user_cache_path
 
 from adapose.arrays import Array
+from adapose.cache import cache_path
 from adapose.clock import steady_ns
 from adapose.collector.cameras import describe_camera, list_cameras
 from adapose.collector.capture import Capture, Frame
@@ -27,7 +27,7 @@ _PREVIEW_ROWS, _PREVIEW_COLUMNS = 2, 3
 
 
 def preview_file() -> Path:
-    return user_cache_path("adapose") / "camera-preview.jpg"
+    return cache_path("camera-preview.jpg")
 
 
 def free_bytes(path: Path) -> int:

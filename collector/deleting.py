@@ -15,11 +15,7 @@ def delete_video(sessions: Iterable[Path | str]) -> list[Path]:
     for session in map(align_if_due, filmed):  # this is the last chance to measure
         session.require_alignment()
         labels = session.labels()
-        if (
-            not labels
-            or not labels.count(FrameState.PERSON)
-            or labels.count(FrameState.UNKNOWN) > len(labels.state) / 2
-        ):
+        if not labels or not labels.count(FrameState.PERSON) or labels.unknown_count > len(labels.state) / 2:
             raise AdaposeError(
                 f"{session.path} is not labelled, or mostly not, so nothing was deleted. Run `adapose label "
                 f"--overwrite`, or delete {session.video_path} yourself."

@@ -14,6 +14,7 @@ from adapose.packets import typical_rate_hz
 from adapose.session import FrameState, Labels, Session, SessionInfo
 from adapose.session.alignment import Alignment
 from adapose.session.info import Gap
+from adapose.session.label_summary import LabelSummary
 from adapose.skeleton import torso_length
 
 MIN_PAIRED_SHARE, MAX_LOST_SHARE = 0.5, 0.1
@@ -35,13 +36,6 @@ class ClockFit(Frozen):
     error_ms: float
     drift_ppm: float
     steps: int
-
-
-class LabelSummary(Frozen):
-    made_by: str
-    person: int
-    empty: int
-    unknown: int
 
 
 class SessionReport(Frozen):
@@ -91,7 +85,7 @@ def inspect_session(session: Session) -> SessionReport:
         ],
         alignment=session.alignment.model_copy(update={"view": None}),
         camera_delay_ms=session.alignment.delay_ms,
-        labels=_summary(labels) if labels else None,
+        labels=LabelSummary.of(labels) if labels else None,
         problems=problems,
         cautions=list(_cautions(session, packets, frames, labels)),
         is_fit_to_train=not problems,
@@ -106,11 +100,6 @@ def _stream(time_ns: Ints) -> Stream:
     longest = np.sort(long[np.argsort(-intervals_s[long])[:_MAX_LISTED_BREAKS]])
     breaks = [(round(time_ns[at] / 1e9, 3), round(intervals_s[at], 3)) for at in longest]
     return Stream(count=len(time_ns), seconds=intervals_s.sum(), rate_hz=rate_hz, breaks=breaks)
-
-
-def _summary(labels: Labels) -> LabelSummary:
-    person, empty, unknown = map(labels.count, (FrameState.PERSON, FrameState.EMPTY, FrameState.UNKNOWN))
-    return LabelSummary(made_by=labels.info.made_by, person=person, empty=empty, unknown=unknown)
 
 
 def _problems(session: Session, packets: Stream, labels: Labels | None, paired: Bools) -> Iterator[str]:
@@ -144,8 +133,8 @@ def _cautions(session: Session, packets: Stream, frames: Stream, labels: Labels 
         yield f"The camera gave only {frames.rate_hz:.0f} frames a second, so fast movement is blurred."
     if session.has_doubtful_delay:
         yield "The camera's delay is in doubt, so labels may be out of step. `adapose align` measures or sets it."
-    if labels and session.info.camera and labels.count(FrameState.UNKNOWN) > len(labels.state) / 2:
-        yield "Most of its frames have no label. Is its video cut short?"
+    if labels and session.info.camera and (advice := LabelSummary.of(labels).advice):
+        yield advice
     if session.info.has_nominal_times:
         yield "Its times are nominal, so Doppler shifts in it are not true frequencies."
     if (

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from numpy.lib.stride_tricks import sliding_window_view
 
 from adapose.arrays import Floats
-from adapose.collector.alignment.signals import BINS_PER_STEP, band_amplitudes, watch_video
+from adapose.collector.alignment.signals import BINS_PER_STEP, amplitude_series, watch_video
 from adapose.errors import AdaposeError, choose
 from adapose.frontend import STEP_NS
 from adapose.outputs import new_file
@@ -58,7 +58,7 @@ def _columns(session: Session, start_s: float, end_s: float) -> tuple[Floats, Fl
     """Means of amplitude and spectrum in each column of the picture, so that memory does not grow with the session."""
     count = int(np.clip((end_s - start_s) / (STEP_NS / 1e9), 1, COLUMNS))
     sums, weights = None, np.zeros((count, 1))
-    for time_s, values in band_amplitudes(session, overlap=_WINDOW - 1):
+    for time_s, values in amplitude_series(session, overlap=_WINDOW - 1):
         if len(values) < _WINDOW:
             continue
         windows = sliding_window_view(values, _WINDOW, axis=0)[::2]

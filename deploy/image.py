@@ -2,17 +2,13 @@
 
 import hashlib
 import struct
-import urllib.request
 from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from platformdirs import user_cache_path
-
+from adapose.cache import cache_path, download
 from adapose.errors import AdaposeError
 from adapose.outputs import new_file
-from adapose.progress import progress
 
 Kind = Literal["sysupgrade", "factory"]
 
@@ -90,19 +86,14 @@ def check_image(path: Path, sha256: str | None = None) -> Image:
 
 def published_image(kind: Kind) -> Path:
     """In the user's cache, downloaded if need be."""
-    path, url = user_cache_path("adapose") / f"wdr4300-csi-{kind}.bin", PUBLISHED_URL.format(kind=kind)
+    path, url = cache_path(f"wdr4300-csi-{kind}.bin"), PUBLISHED_URL.format(kind=kind)
     if path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() == PUBLISHED_SHA256[kind]:
         return path
     way_out = f"Download {url} some other way; `adapose router flash --image FILE` takes it."
-    try:
-        with progress("Downloading the firmware", None), urllib.request.urlopen(url, timeout=30) as response:
-            data = response.read(MAX_IMAGE_BYTES + 1)
-    except (OSError, HTTPException) as error:
-        raise AdaposeError(f"The firmware did not download ({error}). {way_out}") from error
-    if hashlib.sha256(data).hexdigest() != PUBLISHED_SHA256[kind]:
-        raise AdaposeError(f"The download does not have the published SHA-256. {way_out}")
     with new_file(path, overwrite=True) as draft:
-        draft.write_bytes(data)
+        download(url, draft, what="the firmware", max_bytes=MAX_IMAGE_BYTES, way_out=way_out)
+        if hashlib.sha256(draft.read_bytes()).hexdigest() != PUBLISHED_SHA256[kind]:
+            raise AdaposeError(f"The download does not have the published SHA-256. {way_out}")
     return path
 
 

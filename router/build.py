@@ -7,8 +7,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
+from adapose.cache import cache_path
 from adapose.errors import AdaposeError
 from adapose.outputs import new_file
 from adapose.progress import progress
@@ -30,7 +29,7 @@ def build_agent() -> Path:
     digest = hashlib.sha256(" ".join([version("ziglang"), *_FLAGS]).encode())
     for file in sorted(SOURCE_FOLDER.glob("*.[ch]")):
         digest.update(file.read_bytes())
-    program = user_cache_path("adapose") / f"agent-{digest.hexdigest()[:16]}"
+    program = cache_path(f"agent-{digest.hexdigest()[:16]}")
     if not program.exists():
         with new_file(program, overwrite=True) as draft, progress("Compiling the agent (a minute, once)", None):
             command = [sys.executable, "-m", "ziglang", "cc", *_FLAGS, *map(str, sorted(SOURCE_FOLDER.glob("*.c")))]

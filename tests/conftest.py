@@ -21,18 +21,26 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("ADAPOSE_FORBID_SKIPS"):
+    if report.skipped and os.environ.get("ADAPOSE_FORBID_SKIPS") and not item.get_closest_marker("official_weights"):
         report.outcome, report.longrepr = "failed", f"ADAPOSE_FORBID_SKIPS is set, but: {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Shared by the tests and their workers, so that each graph is exported once."""
+    folder = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ADAPOSE_CACHE", str((folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "cache"))
+        yield
 
 
 @pytest.fixture(autouse=True)
 def _away_from_the_users_settings(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
-    monkeypatch.setattr("adapose.collector.checking.user_cache_path", lambda name: tmp_path / "cache")
     monkeypatch.delenv("ADAPOSE_CAMERA", raising=False)
 
 

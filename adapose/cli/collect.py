@@ -33,15 +33,16 @@ def import_(
         print(describe_session(session))
 
 
-def export(session: Path, /, *, out: Path, overwrite: bool = False) -> None:
-    """Write a session as an .npz or an Atheros log.
+def export(session: Path, /, *, out: Path, pictures: Path | None = None, overwrite: bool = False) -> None:
+    """Write a session as an .npz, an Atheros log or COCO keypoints.
 
     Args:
         session: The session folder.
-        out: FILE.npz for CSI and labels, or FILE.dat for the raw records.
+        out: FILE.npz for CSI and labels, FILE.dat for the raw records, or FILE.json for COCO keypoints.
+        pictures: A new folder for the labelled frames, as the JPEG files that the COCO file names.
         overwrite: Replace the file if it exists.
     """
-    export_session(session, out, overwrite=overwrite)
+    export_session(session, out, pictures=pictures, overwrite=overwrite)
     print(out)
 
 

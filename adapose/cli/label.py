@@ -1,21 +1,47 @@
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
 
 from adapose.collector.alignment.aligning import align_if_due
 from adapose.labeler import labelling
-from adapose.session import FrameState
+from adapose.session.label_summary import LabelSummary
 
 
-def label(*sessions: Path, backend: str = "mediapipe", overwrite: bool = False) -> None:
-    """Find 17 joints in each frame of a session's video.
+def label(
+    *sessions: Path,
+    backend: str = "hrnet",
+    checkpoint: Path | None = None,
+    fast: bool = False,
+    device: str = "auto",
+    start: Annotated[float, Parameter(validator=validators.Number(gte=0))] = 0,
+    allow_bystanders: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Find 17 joints in each frame of a session's video. An interrupted run goes on where it stopped.
 
     Args:
         sessions: Sessions, or folders of them.
-        backend: The pose model.
+        backend: The pose model: hrnet (W32), hrnet-dark, hrnet-w48 or mediapipe.
+        checkpoint: MMPose weights for that HRNet. Default: the official ones, downloaded once.
+        fast: Lower precision, no flip test, and fewer frames where little moves.
+        device: cpu, cuda or mps. Default: the GPU if there is one.
+        start: Seconds of video to leave out. The largest person in view after that is the one followed.
+        allow_bystanders: Keep the followed person's poses in frames that show someone else too.
         overwrite: Label again the sessions that have labels.
     """
-    for session in labelling.label(sessions, backend=backend, overwrite=overwrite):
-        align_if_due(session)
+    labelled = labelling.label(
+        sessions,
+        backend=backend,
+        checkpoint=checkpoint,
+        fast=fast,
+        device=device,
+        start_s=start,
+        allow_bystanders=allow_bystanders,
+        overwrite=overwrite,
+    )
+    for session in map(align_if_due, labelled):
         if labels := session.labels():
-            person, empty, unknown = map(labels.count, (FrameState.PERSON, FrameState.EMPTY, FrameState.UNKNOWN))
-            print(f"{session.path}: {person} frames with a person, {empty} empty, {unknown} unknown")
-            print(f"Model-labelled by {labels.info.made_by}")
+            summary = LabelSummary.of(labels)
+            lines = f"Frames: {summary.frames_in_words}", f"Joints: {summary.joints_in_words}", summary.advice
+            print(session.path, f"Model-labelled by {summary.made_by}", *filter(None, lines), sep="\n  ")

@@ -15,6 +15,7 @@ COMMANDS = {
     "router": ("router:app", "Flash, set up and check the routers."),
     "record": ("record:record", "Record CSI and video into a session."),
     "label": ("label:label", "Find 17 joints in each frame of a session's video."),
+    "preview": ("preview:preview", "Draw a session's labels on its video."),
     "train": ("learn:train", "Train a model on labelled sessions."),
     "adapt": ("learn:adapt", "Adapt a model to a new room."),
     "evaluate": ("apply:evaluate", "Score a model beside its baselines."),
@@ -24,7 +25,7 @@ COMMANDS = {
     "align": ("collect:align", "Measure or set how late a session's frames are."),
     "delete-video": ("collect:delete_video", "Delete the video of labelled sessions."),
     "import": ("collect:import_", "Make a session from another tool's data."),
-    "export": ("collect:export", "Write a session as an .npz or an Atheros log."),
+    "export": ("collect:export", "Write a session as an .npz, an Atheros log or COCO keypoints."),
     "simulate": ("simulate:app", "Make sessions, or stand in for a router, without hardware."),
 }
 

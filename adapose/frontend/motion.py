@@ -3,6 +3,7 @@
 import numpy as np
 
 from adapose.arrays import Floats
+from adapose.frontend.bands import band_means, band_power
 from adapose.packets import CsiShape, Packets
 
 TONE_BANDS = 6
@@ -23,10 +24,7 @@ class MotionFeatures:
     def __init__(self, shape: CsiShape) -> None:
         self._rx = shape.rx
         self._pairs = shape.rx if shape.rx > 2 else shape.rx - 1
-        bands = min(TONE_BANDS, shape.tones)
-        self._band_starts = np.arange(bands) * shape.tones // bands
-        self._band_sizes = np.diff(self._band_starts, append=shape.tones).astype(np.float32)
-        self._per_chain = shape.streams * bands
+        self._per_chain = shape.streams * min(TONE_BANDS, shape.tones)
 
         # The taper leans towards the present, so that the spectrum lags less.
         age = (np.arange(self.window_steps * self.bins_per_step) + 0.5) / (self.window_steps * self.bins_per_step)
@@ -40,12 +38,11 @@ class MotionFeatures:
 
     def per_packet(self, packets: Packets) -> Floats:
         csi = np.ascontiguousarray(packets.csi)
-        power = self._band_means(csi.real**2 + csi.imag**2)
-        chain_power = np.maximum(power.mean(axis=(2, 3), keepdims=True), np.finfo(np.float32).tiny)
+        power, chain_power = band_power(csi, TONE_BANDS)
         here, following = slice(self._pairs), (np.arange(self._pairs) + 1) % self._rx
-        products = self._band_means(csi[:, here] * csi[:, following].conj())
+        products = band_means(csi[:, here] * csi[:, following].conj(), TONE_BANDS)
         products /= np.sqrt(chain_power[:, here]) * np.sqrt(chain_power[:, following])
-        parts = np.isfinite(packets.rssi_db), np.nan_to_num(packets.rssi_db), power / chain_power
+        parts = np.isfinite(packets.rssi_db), np.nan_to_num(packets.rssi_db), power
         return np.hstack([part.reshape(len(csi), -1) for part in (*parts, products.real, products.imag)])
 
     def per_step(self, windows: Floats) -> Floats:
@@ -62,10 +59,6 @@ class MotionFeatures:
         spectra = np.concatenate([power_energy[..., 1:], receding, approaching], axis=1)[..., : DOPPLER_EDGES[-1] - 1]
         doppler = np.log(np.add.reduceat(spectra, DOPPLER_EDGES[:-1] - 1, axis=-1) + _ENERGY_FLOOR)
         return np.hstack([rssi, np.log(power + 1e-3), real, imaginary, doppler.reshape(steps, -1)], dtype=np.float32)
-
-    def _band_means(self, per_tone: Floats) -> Floats:
-        means: Floats = np.add.reduceat(per_tone, self._band_starts, axis=-1) / self._band_sizes
-        return means
 
     def _energy(self, series: Floats) -> Floats:
         """The spectrum of what changes in [steps, chains, bands, bins], averaged over bands."""

@@ -5,7 +5,6 @@ import io
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -185,11 +184,15 @@ class Session:
         for piece in self._pieces():
             yield piece.records if isinstance(piece, Batch) else Records.encode(piece)
 
-    def labels(self) -> Labels | None:
-        """One row for each frame, at `frame_time_ns`; or None if the session has not been labelled."""
+    def labels(self, *, as_found: bool = False) -> Labels | None:
+        """One row for each frame, at `frame_time_ns`; or None if the session has not been labelled.
+
+        Joints that are not to be learned from are NaN, unless `as_found`.
+        """
         if not self.labels_path.exists():
             return None
-        return replace(Labels.read(self.labels_path).at(self.frame_stamp_ns), time_ns=self.frame_time_ns)
+        labels = Labels.read(self.labels_path).at(self.frame_stamp_ns).aligned(self.frame_time_ns)
+        return labels if as_found else labels.trusted()
 
     def _pieces(self) -> Iterator[Batch | Packets]:
         for segment in sorted((self.path / info.PACKETS_FOLDER).glob("[0-9]*.mcap")):

@@ -24,7 +24,8 @@ class VideoWriter:
         self._size = size
         self._file = path.open("xb")
         options = {"cluster_time_limit": str(_CLUSTER_MS), "flush_packets": "1"}
-        self._container = av.open(self._file, "w", format="matroska", container_options=options)
+        kind = "mp4" if path.suffix.lower() == ".mp4" else "matroska"
+        self._container = av.open(self._file, "w", format=kind, container_options=options)
         # Zero latency: the encoder holds no pictures back for a crash to lose.
         tuning = {"preset": "superfast", "tune": "zerolatency", "crf": "21", "g": "62"}
         self._stream = self._container.add_stream("libx264", rate=31, options=tuning)
@@ -52,10 +53,15 @@ class VideoWriter:
         os.fsync(self._file.fileno())
 
 
-def read_frames(path: Path, frame_stamp_ns: Ints) -> Iterator[tuple[int, av.VideoFrame]]:
+def read_frames(path: Path, frame_stamp_ns: Ints, first: int = 0) -> Iterator[tuple[int, av.VideoFrame]]:
     """Each frame's index and picture, up to wherever the file ends."""
-    indexes = {time_ms: index for index, time_ms in enumerate((frame_stamp_ns // 1_000_000).tolist())}
+    stamps_ms = frame_stamp_ns // 1_000_000
     with path.open("rb") as file, suppress(av.FFmpegError), av.open(file, "r", format="matroska") as container:
-        for frame in container.decode(*container.streams.video) if container.streams.video else ():
-            if frame.pts in indexes:
-                yield indexes[frame.pts], frame
+        if not container.streams.video or first >= len(stamps_ms):
+            return
+        if first:  # lands on an earlier key frame; the timestamps, not a count, then say which frame is which
+            container.seek(int(stamps_ms[first]), stream=container.streams.video[0])
+        for frame in container.decode(*container.streams.video):
+            index = int(stamps_ms.searchsorted(frame.pts or 0))
+            if first <= index < len(stamps_ms) and stamps_ms[index] == frame.pts:
+                yield index, frame

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adapose.arrays import Array, Floats
+from adapose.frontend.bands import band_amplitudes
 from adapose.frontend.windower import STEP_NS, Windower, longest_bridged_ns
 from adapose.session import ImageSize, Session
 from adapose.session.alignment import ViewProfile
@@ -14,7 +15,6 @@ from adapose.session.video import read_frames
 
 THUMBNAIL = ImageSize(160, 120)
 BINS_PER_STEP = 4
-TONE_BANDS = 12
 _SENSOR_NOISE_LEVELS = 4  # of 255, in a thumbnail
 _MAX_FRAME_GAP_S = 0.25
 _BACKGROUND_SAMPLES = 60
@@ -43,7 +43,7 @@ def watch_video(session: Session, until_s: float = math.inf) -> tuple[Signal, Vi
     return Signal(np.array(times), np.array(levels)), _profile(np.median(samples, axis=0)) if samples else None
 
 
-def band_amplitudes(session: Session, overlap: int, until_s: float = math.inf) -> Iterator[tuple[Floats, Floats]]:
+def amplitude_series(session: Session, overlap: int, until_s: float = math.inf) -> Iterator[tuple[Floats, Floats]]:
     """Pieces of times and amplitudes [times, chains x bands], 8 ms apart and free of the receiver's gain.
 
     A piece that follows the last without a gap begins with its final `overlap` samples.
@@ -53,10 +53,7 @@ def band_amplitudes(session: Session, overlap: int, until_s: float = math.inf) -
     for packets in session.packets():
         if packets.boot_id != boot_id:
             boot_id, windower = packets.boot_id, Windower(1, BINS_PER_STEP, max_gap_ns)
-        starts = np.unique(np.arange(TONE_BANDS) * packets.shape.tones // TONE_BANDS)
-        power = np.add.reduceat(abs(packets.csi) ** 2, starts, axis=-1)
-        amplitudes = np.sqrt(power / power.mean(axis=(2, 3), keepdims=True).clip(1e-30)).reshape(len(packets), -1)
-        for first_step, windows in windower.push(packets.time_ns, amplitudes):
+        for first_step, windows in windower.push(packets.time_ns, band_amplitudes(packets)):
             values = windows.transpose(0, 2, 1).reshape(-1, windows.shape[1])
             router_ns = (first_step - 1) * STEP_NS + (2 * np.arange(len(values)) + 1) * STEP_NS // (2 * BINS_PER_STEP)
             time_s = session.session_time_ns(boot_id, router_ns) / 1e9
@@ -72,7 +69,7 @@ def listen_to_csi(session: Session, until_s: float = math.inf) -> Signal:
     """How fast the amplitudes change."""
     times: list[Floats] = [np.empty(0)]
     levels: list[Floats] = [np.empty(0)]
-    for time_s, values in band_amplitudes(session, 1, until_s):
+    for time_s, values in amplitude_series(session, 1, until_s):
         times.append((time_s[1:] + time_s[:-1]) / 2)
         levels.append(np.sqrt(np.square(np.diff(values, axis=0)).mean(axis=1)))
     return Signal(np.concatenate(times), np.concatenate(levels))

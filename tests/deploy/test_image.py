@@ -23,7 +23,7 @@ def check_trusting_its_sha256(data):
 
 @pytest.fixture
 def web(tmp_path, monkeypatch):
-    monkeypatch.setattr(image, "user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setenv("ADAPOSE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     (tmp_path / "site").mkdir()
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")) as server:
@@ -69,12 +69,12 @@ def test_any_changed_byte_is_noticed(position, flip):
 
 @pytest.mark.usefixtures("published")
 def test_a_download_is_checked_before_it_is_cached_and_then_reused(web):
-    with pytest.raises(AdaposeError, match=r"did not download.*--image"):
+    with pytest.raises(AdaposeError, match=r"not download.*--image"):
         published_image("sysupgrade")
     (web / "sysupgrade.bin").write_bytes(GOOD[:-1])
     with pytest.raises(AdaposeError, match="published SHA-256"):
         published_image("sysupgrade")
-    assert not Path("cache").exists()
+    assert not list(Path("cache").iterdir())
     (web / "sysupgrade.bin").write_bytes(GOOD)
     published_image("sysupgrade")
     (web / "sysupgrade.bin").unlink()

@@ -17,7 +17,10 @@ def test_from_a_real_log_and_video_to_a_skeleton_in_the_browser(data, page):
         for session in "first", "second":
             camera = data / "video/one-person.mp4"
             adapose("record", "--out", session, "--router", router.address, "--camera", camera, "--seconds", 5)
-        assert adapose("label", "first", "second").count("Model-labelled by MediaPipe") == 2
+        assert (
+            adapose("label", "first", "second", "--backend", "mediapipe", "--fast").count("Model-labelled by MediaPipe")
+            == 2
+        )
 
         adapose("export", "first", "--out", "first.npz")
         recorded = np.load("first.npz")

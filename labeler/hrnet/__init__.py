@@ -1,0 +1,1 @@
+"""HRNet, as MMPose builds it."""
