@@ -1,6 +1,7 @@
 """Finding people with DETR, by the weights that Facebook published."""
 
 import re
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -32,6 +33,8 @@ _BACKBONE_NAMES = {
 class Detr:
     def __init__(self, runtime: Runtime) -> None:
         self.made_by = f"DETR ResNet-50 {REVISION[:8]}"
+        # It runs seldom, and at one precision it leads `--fast` to the same person and the same crops.
+        runtime = replace(runtime, precision="float32")
         self._network = runtime.load(f"detr-{REVISION[:8]}", lambda: _PeopleOnly(_pretrained()))
 
     def detect(self, picture: Bytes) -> list[Box]:

@@ -17,7 +17,8 @@ def train_stand_in(path, pictures, poses, steps, batch=2):
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     model = import_mmpose_apis().init_model(W32.variant.config_path, device="cpu")
-    model.init_weights()
+    torch.nn.init.normal_(model.head.final_layer.weight, std=0.001)
+    torch.nn.init.zeros_(model.head.final_layer.bias)
     optimiser = torch.optim.Adam(model.train().parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, total_steps=steps, final_div_factor=1)
     for _ in range(steps):
