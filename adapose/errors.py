@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 Option = TypeVar("Option")
 
 _MODULES_BY_EXTRA = {
-    "train": ["torch", "onnx", "onnxscript"],
+    "train": ["torch", "onnx", "onnxscript", "tensorboard"],
     "import": ["csiread", "scipy"],
     "label": ["mmpose", "mmengine", "mmcv", "openvino", "transformers", "huggingface_hub"],
     "mediapipe": ["mediapipe"],

@@ -39,11 +39,11 @@ class Settings(Frozen):
 
 
 class Secrets(Frozen):
-    link_tokens: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    link_tokens: dict[str, str] = {}
     """By host, so that a token is only ever sent to the router it belongs to."""
-    host_keys: dict[str, str] = {}  # noqa: RUF012
+    host_keys: dict[str, str] = {}
     """SSH fingerprints, by host."""
-    root_passwords: dict[str, str] = {}  # noqa: RUF012
+    root_passwords: dict[str, str] = {}
     """By fingerprint, since a router's address changes."""
 
 

@@ -4,7 +4,19 @@ import subprocess
 import sys
 import tempfile
 
-BENCHMARKS = ["demo", "commands", "codec", "live", "clock", "opening", "agent", "recording", "labelling"]
+BENCHMARKS = [
+    "demo",
+    "commands",
+    "codec",
+    "live",
+    "clock",
+    "opening",
+    "agent",
+    "recording",
+    "labelling",
+    "scaling",
+    "tuning",
+]
 
 for name in sys.argv[1:] or BENCHMARKS:
     print(f"\n## {name}\n", flush=True)

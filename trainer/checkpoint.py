@@ -2,88 +2,80 @@
 
 import logging
 import warnings
-from contextlib import AbstractContextManager
-from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+import safetensors.torch
 import torch
 from safetensors import SafetensorError
-from torch import Tensor, nn
 
-from adapose.errors import choose
+from adapose.arrays import Array
+from adapose.errors import AdaposeError, choose
 from adapose.model import Model, ModelCard
 from adapose.model.card import CARD_FILE, GRAPH_FILE, SOURCE_SAMPLE_FILE, WEIGHTS_FILE
-from adapose.outputs import new_folder
+from adapose.trainer.data.dataset import Dataset
+from adapose.trainer.data.rows import row_type, unknown_rows
+from adapose.trainer.data.scaling import InputScaling, Room, View
 from adapose.trainer.networks import NETWORKS, Network
-from adapose.trainer.scaling import InputScaling, View
-from adapose.trainer.series import Series
+from adapose.trainer.pose_model import PoseModel
 
-MAX_SOURCE_SAMPLE_BYTES = 12_000_000
-_SAMPLE_BLOCK_STEPS = 512
+_CLIPS_PER_BLOCK = 8
 
 
-class PoseModel(nn.Module):
-    """A network in one room's units: the front end's features [steps, features] in, pixels out."""
-
-    def __init__(self, network: Network, inputs: InputScaling, view: View) -> None:
-        super().__init__()
-        self.network, self.inputs, self.view = network, inputs, view
-
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        standardised = (features - torch.from_numpy(self.inputs.mean)) * torch.from_numpy(self.inputs.gain)
-        _, pose, presence_logit = self.network(standardised[None])
-        keypoints = pose[0] * torch.from_numpy(self.view.torso_px) + torch.from_numpy(self.view.origin_px)
-        return keypoints, presence_logit[0].sigmoid()
-
-
-def new_model_folder(out: Path, overwrite: bool) -> AbstractContextManager[Path]:
-    hint = "Choose another name. --overwrite replaces a folder that holds a model and nothing else."
-    files = CARD_FILE, GRAPH_FILE, WEIGHTS_FILE, SOURCE_SAMPLE_FILE
-    return new_folder(out, replaces=files if overwrite else (), hint=hint)
-
-
-def save_model(folder: Path, card: ModelCard, model: PoseModel, source_sample: Series) -> None:
+def save_model(folder: Path, card: ModelCard, model: PoseModel, source: Room) -> None:
     card.write(folder / CARD_FILE)
-    weights = {f"network.{name}": tensor.numpy() for name, tensor in model.network.state_dict().items()}
-    (folder / WEIGHTS_FILE).write_bytes(safetensors.numpy.save(weights | asdict(model.inputs) | asdict(model.view)))
-    halved = {name: array.astype(np.float16) for name, array in asdict(source_sample).items()}
-    (folder / SOURCE_SAMPLE_FILE).write_bytes(safetensors.numpy.save(halved))
+    weights = {f"network.{name}": tensor.contiguous() for name, tensor in model.network.state_dict().items()}
+    (folder / WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights | vars(model.inputs) | vars(model.view)))
+    rows = _sample(source, model.network)
+    sample = {name: np.ascontiguousarray(rows[name]) for name in rows.dtype.names or ()}
+    (folder / SOURCE_SAMPLE_FILE).write_bytes(safetensors.numpy.save(sample))
     _export_graph(model, folder / GRAPH_FILE)
 
 
-def load_model(model: Model) -> tuple[PoseModel, Series]:
-    """The model, and its source sample in the network's units."""
-    network = choose("network", model.card.network, NETWORKS)(model.card.front_end.feature_set().groups)
+def load_model(model: Model) -> PoseModel:
+    network = choose("network", model.card.network, NETWORKS)(model.card.front_end.shape)
     try:
-        arrays = safetensors.numpy.load_file(model.path / WEIGHTS_FILE)
-        network.load_state_dict({name: torch.from_numpy(arrays[f"network.{name}"]) for name in network.state_dict()})
-        inputs, view = InputScaling(arrays["mean"], arrays["gain"]), View(arrays["origin_px"], arrays["torso_px"])
+        tensors = safetensors.torch.load((model.path / WEIGHTS_FILE).read_bytes())
+        network.load_state_dict({name: tensors[f"network.{name}"] for name in network.state_dict()})
+        inputs, view = InputScaling(tensors["mean"], tensors["gain"]), View(tensors["origin_px"], tensors["torso_px"])
     except (SafetensorError, FileNotFoundError, KeyError, RuntimeError) as error:
         raise model.damaged(WEIGHTS_FILE) from error
+    return PoseModel(network, inputs, view, model.card.mean_pose)
+
+
+def load_source_sample(model: Model) -> Room:
+    """It is stored in the network's units."""
     try:
         arrays = safetensors.numpy.load_file(model.path / SOURCE_SAMPLE_FILE)
-        sample = Series(**{name: array.astype(np.float32) for name, array in arrays.items()})
-    except (SafetensorError, FileNotFoundError, TypeError) as error:
+        rows = np.empty(len(arrays["features"]), row_type(arrays["features"].shape[1]))
+        for name in rows.dtype.names or ():
+            rows[name] = arrays[name]
+    except FileNotFoundError as error:
+        raise AdaposeError(f"{model.path} has no sample of its data. Give its sessions with --source.") from error
+    except (SafetensorError, KeyError, ValueError) as error:
         raise model.damaged(SOURCE_SAMPLE_FILE) from error
-    return PoseModel(network, inputs, view), sample
+    return Room(Dataset.of(rows))
 
 
-def sample_source(series: Series, context_steps: int, rng: np.random.Generator) -> Series:
-    """Random labelled blocks of a series, each after a gap, up to the size limit."""
-    bytes_per_step = sum(array[0].size for array in vars(series).values()) * 2
-    gap = series[np.zeros(context_steps - 1, int)]
-    gap = replace(gap, **{name: np.full_like(array, np.nan) for name, array in vars(gap).items()})
-    blocks = [series[first : first + _SAMPLE_BLOCK_STEPS] for first in range(0, len(series), _SAMPLE_BLOCK_STEPS)]
-    blocks = [block for block in blocks if np.isfinite(block.presence).any()]
-    count = max(1, MAX_SOURCE_SAMPLE_BYTES // (bytes_per_step * (_SAMPLE_BLOCK_STEPS + len(gap))))
-    return Series.join([part for index in rng.permutation(len(blocks))[:count] for part in (gap, blocks[index])])
+def _sample(source: Room, network: Network) -> Array:
+    """Evenly spread labelled blocks, each after a gap, up to the size limit."""
+    data, recipe, history = source.data, network.recipe, network.context_steps - 1
+    if isinstance(data.rows, np.ndarray):  # it is a sample already
+        return data.rows
+    block_steps = _CLIPS_PER_BLOCK * recipe.clip_steps if history else 1
+    firsts = np.unique(np.flatnonzero(data.has_label) // block_steps) * block_steps
+    count = min(len(firsts), max(1, recipe.source_sample_bytes // (data.rows.dtype.itemsize * (history + block_steps))))
+    rows = unknown_rows((count, history + block_steps), data.rows.dtype)
+    for block, first in zip(rows[:, history:], firsts[np.linspace(0, len(firsts) - 1, count, dtype=int)], strict=True):
+        block[:] = data.read([first], block_steps)[0]
+        block["features"] = source.inputs.standardise(torch.from_numpy(block["features"].copy())).clamp(-1e4, 1e4)
+        block["keypoints"] = source.view.in_torsos(torch.from_numpy(block["keypoints"].copy()))
+    return rows.ravel()
 
 
 def _export_graph(model: PoseModel, path: Path) -> None:
-    context_steps = model.network.context_steps
-    example = torch.zeros(context_steps + 8, len(model.inputs.mean))
+    example = torch.zeros(model.network.context_steps + 1, len(model.inputs.mean))
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists every optional package that is absent
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(

@@ -1,7 +1,7 @@
 """`evaluate`: a model against labels, beside its baselines."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,49 +9,88 @@ import numpy as np
 from adapose.arrays import any_known
 from adapose.errors import AdaposeError
 from adapose.model import Model
-from adapose.model.card import Comparison
+from adapose.model.card import Comparison, SessionUsed
+from adapose.outputs import check_file_is_free, new_file
 from adapose.progress import progress
-from adapose.session import FrameState, find_sessions
-from adapose.trainer.metrics import compare
+from adapose.session import FrameState, Session, find_sessions
 from adapose.trainer.prediction import predict_session
+from adapose.trainer.scoring.results import Evaluation, Frames, compare_frames
+from adapose.trainer.studies import ASPECTS, held_out, parse_choice
 
 log = logging.getLogger(__name__)
 
 
-class Evaluation(Comparison):
-    simulated: bool
-    """Whether the sessions, or those that the model learned from, include a simulation."""
-    seen_in_training: list[str]
-    ghost_share: float | None
-    """Of the frames labelled empty, the share that got a pose. None if there are none."""
+def evaluate(
+    model: Path | str,
+    sessions: Iterable[Path | str],
+    *,
+    hold_out: Sequence[str] = (),
+    against: Path | str | None = None,
+    report: Path | str | None = None,
+    overwrite: bool = False,
+) -> Evaluation:
+    """Score all the sessions, or those that `hold_out` names, such as "person=S05".
 
-
-def evaluate(model: Path | str, sessions: Iterable[Path | str]) -> Evaluation:
-    opened, found = Model(model), find_sessions(sessions)
-    card, rows = opened.card, []
-    ghosts: list[bool] = []
-    with progress("Evaluating", sum(session.packet_count for session in found)) as advance:
-        for session in found:
-            labels = session.labels()
-            if labels is None:
-                raise AdaposeError(f"{session.path} has no labels to score against. Run `adapose label` on it.")
-            if not len(labels.time_ns):
-                continue
-            if problem := card.front_end.rate_problem(str(session.path), session.packet_rate_hz):
-                log.warning("%s", problem)
-            prediction = predict_session(opened, session, advance)
-            ghosts += any_known(prediction.keypoints[labels.state == FrameState.EMPTY]).tolist()
-            constant_pose = card.in_pixels_of(prediction.image_size, np.array(card.mean_pose))
-            rows.append(
-                (prediction.keypoints, labels.keypoints, np.broadcast_to(constant_pose, labels.keypoints.shape))
-            )
-    comparison = compare(*map(np.concatenate, zip(*rows, strict=True))) if rows else None
-    if comparison is None:
+    `against` is another model to score on the same frames. `report` is an HTML file to write.
+    """
+    models, found = [Model(path) for path in (model, against) if path], find_sessions(sessions)
+    found = held_out(found, hold_out) if hold_out else found
+    if report:
+        if Path(report).suffix.lower() not in (".html", ".htm"):
+            raise AdaposeError(f"The report is a web page, so {report} is no name for it. End it in .html.")
+        check_file_is_free(Path(report), overwrite=overwrite)
+    with progress("Evaluating", len(models) * sum(session.packet_count for session in found)) as advance:
+        parts = [part for session in found if (part := _frames_of(session, models, advance))]
+    if not (comparison := compare_frames(parts)):
         raise AdaposeError("No labelled frame of these sessions shows a person. Choose sessions with somebody in view.")
-    used = {session.fingerprint for run in card.history for session in run.sessions}
-    return Evaluation(
+
+    used = [session for each in models for run in each.card.history for session in run.sessions]
+    ghosts = np.concatenate([any_known(part.predicted[part.is_empty]) for part in parts])
+    evaluation = Evaluation(
         **dict(comparison),
-        ghost_share=sum(ghosts) / len(ghosts) if ghosts else None,
-        simulated=card.is_simulated or any(session.is_simulated for session in found),
-        seen_in_training=[str(session.path) for session in found if session.fingerprint in used],
+        by={aspect: groups for aspect in ASPECTS if (groups := _grouped(parts, aspect))},
+        ghost_share=float(ghosts.mean()) if len(ghosts) else None,
+        simulated=any(each.card.is_simulated for each in models) or any(each.is_simulated for each in found),
+        seen_in_training=[str(each.path) for each in found if each.fingerprint in {seen.fingerprint for seen in used}],
+        not_held_out=[choice for choice in hold_out if _was_learned(choice, used)],
     )
+    if report:
+        from adapose.trainer.scoring.report import render  # Matplotlib takes half a second to import
+
+        with new_file(Path(report), overwrite=overwrite) as draft:
+            draft.write_text(render(evaluation, parts, [each.path.resolve().name for each in models]), encoding="utf-8")
+    return evaluation
+
+
+def _frames_of(session: Session, models: list[Model], advance: Callable[[float], None]) -> Frames | None:
+    if (labels := session.labels()) is None:
+        raise AdaposeError(f"{session.path} has no labels to score against. Run `adapose label` on it.")
+    if not len(labels.time_ns):
+        return None
+    for model in models:
+        if problem := model.card.front_end.rate_problem(str(session.path), session.packet_rate_hz):
+            log.warning("%s", problem)
+    prediction, *rivals = (predict_session(model, session, advance) for model in models)
+    constant_pose = models[0].card.in_pixels_of(prediction.image_size, np.array(models[0].card.mean_pose))
+    return Frames(
+        session=session,
+        labels=labels.keypoints,
+        is_empty=labels.state == FrameState.EMPTY,
+        predicted=prediction.keypoints,
+        rival=rivals[0].keypoints if rivals else None,
+        constant_pose=np.broadcast_to(constant_pose, labels.keypoints.shape),
+    )
+
+
+def _grouped(parts: list[Frames], aspect: str) -> dict[str, Comparison]:
+    names = [getattr(part.session.info.study, aspect) for part in parts]
+    groups = {
+        name or "not given": compare_frames([part for part, its in zip(parts, names, strict=True) if its == name])
+        for name in sorted(set(names), key=str)
+    }
+    return {name: comparison for name, comparison in groups.items() if comparison and any(names)}
+
+
+def _was_learned(choice: str, used: list[SessionUsed]) -> bool:
+    aspect, value = parse_choice(choice)
+    return any(getattr(session.study, aspect) == value for session in used)

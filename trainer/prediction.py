@@ -47,7 +47,7 @@ def predict(model: Path | str, session: Path | str) -> Prediction:
 
 def predict_session(model: Model, session: Session, advance: Callable[[float], None]) -> Prediction:
     session.require_alignment()
-    predictor, pieces = Predictor(model), [Poses.none()]
+    predictor, pieces = Predictor(model, threads=0), [Poses.none()]
     for packets in session.packets():
         model.card.front_end.check(str(session.path), packets.shape, packets.has_phase)
         poses = predictor.push(packets)

@@ -1,27 +1,57 @@
 from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
 
 from adapose.arrays import all_known
-from adapose.cli.reports import print_comparison
+from adapose.cli.options import HoldOut
+from adapose.cli.reports import print_comparison, print_table
 from adapose.trainer import evaluation, prediction
 
 
-def evaluate(model: Path, /, *sessions: Path, json: bool = False) -> None:
+def evaluate(
+    model: Path,
+    /,
+    *sessions: Path,
+    hold_out: HoldOut = (),
+    by: Annotated[tuple[Literal["joint", "person", "room", "action"], ...], Parameter(show_default=False)] = (),
+    against: Path | None = None,
+    json: bool = False,
+    report: Path | None = None,
+    overwrite: bool = False,
+) -> None:
     """Score a model beside its baselines.
 
     Args:
         model: The model folder.
         sessions: Labelled sessions that the model has not seen, or folders of them.
+        hold_out: Such as person=S05: score only these, and check that the model never learned from that person.
+        by: Also print the scores of each. May be repeated.
+        against: Another model to score on the same frames, such as the one before adaptation.
         json: Print every score as JSON.
+        report: FILE.html, for a page of tables, curves and skeletons.
+        overwrite: Replace the report if it exists.
     """
-    result = evaluation.evaluate(model, sessions)
+    result = evaluation.evaluate(
+        model, sessions, hold_out=hold_out, against=against, report=report, overwrite=overwrite
+    )
     if json:
         print(result.model_dump_json(indent=2))
         return
     print_comparison(f"On {result.model.frames} labelled frames", result, simulated=result.simulated)
     if result.ghost_share is not None:
         print(f"It drew somebody in {result.ghost_share:.1%} of the frames where the room was empty.")
-    if result.seen_in_training:
-        print(f"These scores are too good: the model learned from {', '.join(result.seen_in_training)}.")
+    for aspect in by:
+        print(f"\nBy {aspect}")
+        if aspect == "joint":
+            print_table(result.model.joints)
+        elif groups := result.by.get(aspect):
+            print_table({name: group.model for name, group in groups.items()})
+            if beaten := [name for name, group in groups.items() if not group.beats_baselines]:
+                print(f"It does NOT clearly beat the baselines for {', '.join(beaten)}.")
+        else:
+            print(f"No session names its {aspect}. `record` and `import` take --{aspect}.")
+    print(*result.cautions, *([report] if report else []), "", sep="\n", end="")
 
 
 def predict(model: Path, session: Path, /, *, out: Path, overwrite: bool = False) -> None:

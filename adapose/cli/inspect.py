@@ -101,5 +101,5 @@ def _describe_model(model: Model) -> None:
         "Privacy": "Its source sample holds features and poses of the people it was trained on.",
     }
     print_rows(rows)
-    if held_back := card.history[-1].held_back:
-        print_comparison("On the last tenth of each session", held_back, simulated=card.is_simulated)
+    if (last := card.history[-1]).held_back:
+        print_comparison(f"On {last.held_back_from}", last.held_back, simulated=card.is_simulated)

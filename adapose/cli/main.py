@@ -22,6 +22,7 @@ COMMANDS = {
     "predict": ("apply:predict", "Write a model's poses for a session."),
     "serve": ("serve:serve", "Show live poses in a browser."),
     "inspect": ("inspect:inspect", "Say what a session or a model holds."),
+    "reproduce": ("learn:reproduce", "Make the paper's tables, or run MM-Fi's splits."),
     "align": ("collect:align", "Measure or set how late a session's frames are."),
     "delete-video": ("collect:delete_video", "Delete the video of labelled sessions."),
     "import": ("collect:import_", "Make a session from another tool's data."),

@@ -8,7 +8,9 @@ from cyclopts import Parameter, validators
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))]
 Port = Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))]
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
+Positive = Annotated[float, Parameter(validator=validators.Number(gt=0, lt=1e9))]
 Seconds = Annotated[float, Parameter(validator=validators.Number(gt=0))]
+HoldOut = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Share = Annotated[float, Parameter(validator=validators.Number(gte=0, lte=1))]
 
 TERMINATING_SIGNALS = [

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from adapose.errors import Finding
-from adapose.model.card import Comparison, Scores
+from adapose.model.card import Comparison, JointScores, Scores, two_places
 from adapose.session import Session
 
 stdout = Console(markup=False, highlight=False, emoji=False)
@@ -51,20 +51,24 @@ def print_findings(findings: Iterable[Finding]) -> bool:
 
 def print_scores(title: str, rows: Mapping[str, Scores], *, simulated: bool) -> None:
     print(title + (" (SIMULATED data)" if simulated else ""))
-    table = Table("", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for heading in "PCK@50", "PCK@20", "Error", "Limb R²", "Coverage":
-        table.add_column(heading, justify="right")
-    for name, scores in rows.items():
-        optional = ("-" if value is None else f"{value:z.2f}" for value in (scores.mean_error, scores.limb_r2))
-        table.add_row(name, f"{scores.pck[50]:.1f}", f"{scores.pck[20]:.1f}", *optional, f"{scores.coverage:.1%}")
-    stdout.print(table)
-    print("PCK@50: % of joints within half a torso of the label. Error: mean, in torsos.")
+    print_table(rows)
+    print("@50: PCK, the % of joints within 50% of a torso of the label. Error: in torsos.")
 
 
 def print_comparison(title: str, comparison: Comparison, *, simulated: bool) -> None:
-    baselines = {"Constant pose": comparison.constant_pose, "Shuffled CSI": comparison.shuffled_csi}
-    print_scores(title, {"Model": comparison.model} | baselines, simulated=simulated)
-    if not comparison.beats_baselines:
-        print("The model does NOT clearly beat the baselines: do not trust its poses in this room.")
-    elif (limb_r2 := comparison.model.limb_r2) is not None and limb_r2 <= 0:
-        print("The model finds the person, but its limbs are NO better than a stiff figure's.")
+    print_scores(title, comparison.rows, simulated=simulated)
+    if comparison.warning:
+        print(comparison.warning)
+
+
+def print_table(rows: Mapping[str, JointScores]) -> None:
+    table = Table("", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    first = next(iter(rows.values()))
+    extras = ["Limb R²", "Coverage"] * isinstance(first, Scores)
+    for heading in *(f"@{threshold}" for threshold in first.pck), "Error", *extras:
+        table.add_column(heading, justify="right")
+    for name, scores in rows.items():
+        cells = [*(f"{percent:.1f}" for percent in scores.pck.values()), two_places(scores.mean_error)]
+        extras = [two_places(scores.limb_r2), f"{scores.coverage:.1%}"] if isinstance(scores, Scores) else []
+        table.add_row(name, *cells, *extras)
+    stdout.print(table)

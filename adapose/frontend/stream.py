@@ -9,12 +9,13 @@ from pydantic import PositiveFloat, field_validator
 from adapose.arrays import Floats, Ints
 from adapose.documents import Frozen
 from adapose.errors import AdaposeError
+from adapose.frontend.amplitudes import Amplitudes
 from adapose.frontend.features import FeatureSet
 from adapose.frontend.motion import MotionFeatures
 from adapose.frontend.windower import STEP_NS, Windower, longest_bridged_ns
 from adapose.packets import CsiShape, Packets
 
-FEATURE_SETS: dict[str, type[FeatureSet]] = {"motion": MotionFeatures}
+FEATURE_SETS: dict[str, type[FeatureSet]] = {"motion": MotionFeatures, "amplitudes": Amplitudes}
 MIN_RATE_SHARE = 0.6
 
 

@@ -1,5 +1,6 @@
 """A model's folder, and the JSON that describes it. docs/formats.md specifies both."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,7 @@ from adapose.documents import Document, Frozen
 from adapose.errors import AdaposeError
 from adapose.frontend import FrontEndSpec
 from adapose.session import ImageSize
+from adapose.session.info import Study
 
 CARD_FILE = "model.json"
 GRAPH_FILE = "model.onnx"
@@ -19,14 +21,23 @@ WEIGHTS_FILE = "weights.safetensors"
 SOURCE_SAMPLE_FILE = "source-sample.safetensors"
 
 
-class Scores(Frozen):
-    """docs/training.md defines each. A score is None where no frame could give it."""
+class JointScores(Frozen):
+    """docs/evaluation.md defines each score. One is None where no frame could give it."""
 
-    frames: int
-    coverage: float
     pck: dict[int, float]
     mean_error: float | None
+
+
+class Scores(JointScores):
+    frames: int
+    coverage: float
+    relative_error: float | None
     limb_r2: float | None
+    joints: dict[str, JointScores]
+
+
+def two_places(score: float | None) -> str:
+    return "-" if score is None else f"{score:z.2f}"
 
 
 class Comparison(Frozen):
@@ -35,6 +46,21 @@ class Comparison(Frozen):
     model: Scores
     constant_pose: Scores
     shuffled_csi: Scores
+    rival: Scores | None = None
+    """Another model's, where one was given."""
+
+    @property
+    def rows(self) -> dict[str, Scores]:
+        controls = {"Constant pose": self.constant_pose, "Shuffled CSI": self.shuffled_csi}
+        return {"Model": self.model} | ({"Other model": self.rival} if self.rival else {}) | controls
+
+    @property
+    def warning(self) -> str | None:
+        if not self.beats_baselines:
+            return "The model does NOT clearly beat the baselines: do not trust its poses in this room."
+        if self.model.limb_r2 is not None and self.model.limb_r2 <= 0:
+            return "The model finds the person, but its limbs are NO better than a stiff figure's."
+        return None
 
     @property
     def beats_baselines(self) -> bool:
@@ -48,6 +74,7 @@ class SessionUsed(Frozen):
     fingerprint: str
     name: str
     is_simulated: bool
+    study: Study
 
 
 class Run(Frozen):
@@ -55,9 +82,11 @@ class Run(Frozen):
 
     command: Literal["train", "adapt"]
     finished: datetime = Field(default_factory=lambda: datetime.now(UTC))
-    settings: dict[str, str | int | float]
+    settings: Mapping[str, str | int | float]
     sessions: list[SessionUsed]
     labelled_steps: int
+    held_back_from: str | None = None
+    """What `held_back` was scored on, in words."""
     held_back: Comparison | None = None
 
 

@@ -33,12 +33,14 @@ class Predictor:
     >>> poses = predictor.push(read_log("capture.dat"))
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, threads: int = 1) -> None:
+        """0 threads is one for each core."""
         self._front_end = FrontEnd(model.card.front_end)
         self._history_steps = model.card.front_end.context_steps - 1
         self._history: Floats = np.full((self._history_steps, self._front_end.feature_count), np.nan, np.float32)
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # more would spin between frames
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._graph = onnxruntime.InferenceSession(model.path / GRAPH_FILE, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no base class
@@ -50,9 +52,19 @@ class Predictor:
             return Poses.none()
         features = np.concatenate([self._history, steps.features])
         self._history = features[len(features) - self._history_steps :]
-        keypoints, presence = self._graph.run(["keypoints", "presence"], {"features": features})
+        count = steps_per_call(self._history_steps + 1)
+        pieces = [
+            features[first : first + self._history_steps + count] for first in range(0, len(steps.time_ns), count)
+        ]
+        outputs = [self._graph.run(["keypoints", "presence"], {"features": piece}) for piece in pieces]
+        keypoints, presence = map(np.concatenate, zip(*outputs, strict=True))
         measured = any_known(steps.features)
         return Poses(steps.time_ns[measured], without_ghosts(keypoints, presence)[measured], presence[measured])
+
+
+def steps_per_call(context_steps: int) -> int:
+    """Enough that the context is not most of the work, and few enough for WPNet's 20 MB a step."""
+    return 16 * context_steps
 
 
 def without_ghosts(keypoints: Floats, presence: Floats) -> Floats:

@@ -14,7 +14,7 @@ from adapose.simulator.actions import STAND
 from adapose.simulator.room import random_room
 from adapose.simulator.sessions import simulate_room
 from adapose.skeleton import MIRRORED, Joint
-from adapose.trainer.series import front_end_for, load_series
+from adapose.trainer.data.extraction import extracted, front_end_for
 
 ROOMY = ImageSize(2000, 2000)
 
@@ -59,9 +59,10 @@ def test_training_sees_neither_marked_joints_nor_unknown_frames(tmp_path):
     labels.marks[:, Joint.LEFT_WRIST], labels.marks[:, Joint.NOSE] = Mark.JUMPED, Mark.INTERPOLATED
     labels.state[60:] = FrameState.SECOND_PERSON
     labels.write(Session(path).labels_path)
-    (series,) = load_series([Session(path)], front_end_for([Session(path)], "motion", 1))
-    assert np.isnan(series.keypoints[:, Joint.LEFT_WRIST]).all()
-    assert 40 < np.isfinite(series.keypoints[:, Joint.NOSE, 0]).sum() == np.isfinite(series.presence).sum() < 60
+    with extracted([Session(path)], front_end_for([Session(path)], "motion", 1), tmp_path) as data:
+        (rows,) = data.read([0], len(data))
+    assert np.isnan(rows["keypoints"][:, Joint.LEFT_WRIST]).all()
+    assert 40 < np.isfinite(rows["keypoints"][:, Joint.NOSE, 0]).sum() == np.isfinite(rows["presence"]).sum() < 60
 
 
 def test_an_absence_too_brief_to_be_real_is_unknown(labels):

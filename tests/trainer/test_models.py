@@ -38,7 +38,7 @@ def test_the_exported_graph_agrees_with_torch(model, simulated):
     packets = joined(simulated.packets())
     features = FrontEnd(model.card.front_end).push(packets).features
     with torch.no_grad():
-        expected, _ = load_model(model)[0].eval()(torch.from_numpy(features))
+        expected, _ = load_model(model).eval()(torch.from_numpy(features))
     np.testing.assert_allclose(Predictor(model).push(packets).keypoints, expected, atol=0.01)
 
 

@@ -1,34 +1,39 @@
 """AdaPose's mapping consistency loss: equations 5 to 8 of arXiv:2309.16964."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 
+import torch
 from torch import Tensor
 
-from adapose.trainer.losses import mmd, squared_distances
 from adapose.trainer.methods.base import Method, Samples
+from adapose.trainer.methods.distances import mmd, typical_squared_distance
+from adapose.trainer.networks import Network
 
 MIN_INPUT_DISTANCE = 0.02  # the ratios' denominator; on one batch it can be almost zero
 
 
-@dataclass
 class AdaPose(Method):
     """Holds the rooms' distance in features, and in poses, at fixed multiples of their distance in inputs.
 
-    The paper gives no values for the ratios, the weights or the kernel. These are ours.
+    The ratios are the paper's r1 and r2, and the weights its alpha and beta. It gives no values, so these are ours.
     """
 
-    feature_ratio: float = 1.0
-    output_ratio: float = 1.0
-    feature_weight: float = 0.01
-    output_weight: float = 0.01
-    _bandwidths: list[Tensor] = field(default_factory=list, init=False)
+    defaults = {"feature_ratio": 1.0, "output_ratio": 1.0, "feature_weight": 0.01, "output_weight": 0.01}
+    compares_rooms = True
+    needs_target_labels = False
 
-    def loss(self, source: Samples, target: Samples) -> Tensor:
+    def __init__(self, network: Network, settings: Mapping[str, float] = {}) -> None:
+        super().__init__(network, settings)
+        self.bandwidths = torch.nn.Buffer(torch.zeros(3))
+
+    def compare(self, source: Samples, target: Samples, progress: float) -> dict[str, Tensor]:
         # Set once: a bandwidth that followed each batch would hide the changes of scale that the method is to prevent.
-        if not self._bandwidths:
-            self._bandwidths = [squared_distances(values.detach()).mean().clamp(min=1e-6) for values in source]
-        inputs, features, outputs = map(mmd, source, target, self._bandwidths)
-        inputs = inputs.clamp(min=MIN_INPUT_DISTANCE)
-        feature_loss = (features / inputs - self.feature_ratio).square()
-        output_loss = (outputs / inputs - self.output_ratio).square()
-        return self.feature_weight * feature_loss + self.output_weight * output_loss
+        if not self.bandwidths.any():
+            self.bandwidths.copy_(torch.stack([typical_squared_distance(values) for values in source]))
+        inputs, features, outputs = map(mmd, source, target, self.bandwidths.clone())
+        ratios = {"feature": features, "output": outputs}
+        return {
+            f"{stage} consistency": self.settings[f"{stage}_weight"]
+            * (distance / inputs.clamp(min=MIN_INPUT_DISTANCE) - self.settings[f"{stage}_ratio"]).square()
+            for stage, distance in ratios.items()
+        }

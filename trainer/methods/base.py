@@ -1,21 +1,63 @@
 """What every adaptation method provides."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
 
-import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from adapose.errors import AdaposeError
+from adapose.trainer.data.clips import Clips
+from adapose.trainer.networks import Estimate, Network
 
 
 class Samples(NamedTuple):
-    """Steps from one room as they pass through the network: the paper's x, f and y-hat, each [samples, values]."""
+    """Steps from one room as they pass through the network: the paper's x, f and y-hat, each [samples, ...]."""
 
     inputs: Tensor
     embeddings: Tensor
     poses: Tensor
 
 
-class Method:
-    """A loss on top of the regression in both rooms (equation 4). With none added, this is plain fine-tuning."""
+class Labelled(NamedTuple):
+    clips: Clips
+    embedding: Tensor
+    estimate: Estimate
 
-    def loss(self, source: Samples, target: Samples) -> Tensor:
-        return torch.zeros(())
+
+class Batch(NamedTuple):
+    labelled: list[Labelled]
+    """From the source; and from the target, if it has labels."""
+    samples: list[Samples]
+    """From the source and the target; none unless the method `compares_rooms`."""
+    progress: float
+    """From 0 to 1 over the run."""
+
+
+class Method(nn.Module):
+    """Plain fine-tuning: the regression in both rooms (equation 4). The others add a loss that compares the rooms."""
+
+    defaults: ClassVar[dict[str, float]] = {}
+    compares_rooms = False
+    needs_target_labels = True
+
+    def __init__(self, network: Network, settings: Mapping[str, float] = {}) -> None:
+        super().__init__()
+        for name, value in settings.items():
+            if name not in self.defaults:
+                raise AdaposeError(f"This method has no setting {name}. It has: {', '.join(self.defaults) or 'none'}.")
+            if not 0 <= value < math.inf:
+                raise AdaposeError(f"The setting {name} is {value}. Give a number of 0 or more.")
+        self.settings, self._regression_loss = {**self.defaults, **settings}, network.loss
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The terms of the loss, by name."""
+        terms = {"regression": self.regression(batch.labelled)}
+        return terms | self.compare(batch.samples[0], batch.samples[1], batch.progress) if batch.samples else terms
+
+    def regression(self, rooms: list[Labelled]) -> Tensor:
+        first, *others = (self._regression_loss(room.estimate, room.clips) for room in rooms)
+        return sum(others, first)
+
+    def compare(self, source: Samples, target: Samples, progress: float) -> dict[str, Tensor]:
+        return {}

@@ -3,9 +3,16 @@
 import torch
 from torch import Tensor, nn
 
+from adapose.frontend.motion import MotionFeatures
+from adapose.packets import CsiShape
 from adapose.skeleton import JOINT_COUNT, hip_centre
+from adapose.trainer.data.clips import Clips
 from adapose.trainer.networks.base import Estimate, Network
+from adapose.trainer.networks.losses import presence_loss, squared_error
+from adapose.trainer.networks.recipes import ClipRecipe
 
+POSTURE_WEIGHT = 4.0
+_PLACE_WIDTH, _POSTURE_WIDTH = 48, 64
 _DILATIONS = (1, 2, 4, 8, 16)
 _SMOOTHED_STEPS = 4
 _INPUT_NOISE, _CLIP_OFFSET = 0.2, 0.2
@@ -20,30 +27,49 @@ class Compact(Network):
 
     feature_set = "motion"
     context_steps = 2 * sum(_DILATIONS) + _SMOOTHED_STEPS
+    recipe = ClipRecipe()
 
-    def __init__(self, groups: dict[str, int]) -> None:
-        super().__init__(groups)
+    def __init__(self, shape: CsiShape) -> None:
+        super().__init__(shape)
+        groups = MotionFeatures(shape).groups
         self._rssi_count, self._motion_count = groups["rssi"], groups["motion"]
-        self.place = _Branch(sum(groups.values()), width=48)
-        self.posture = _Branch(self._motion_count, width=64)
-        self.hips, self.presence = nn.Linear(48, 2), nn.Linear(48, 1)
-        self.limbs = nn.Linear(64, JOINT_COUNT * 2)
+        self.place = _Branch(sum(groups.values()), _PLACE_WIDTH)
+        self.posture = _Branch(self._motion_count, _POSTURE_WIDTH)
+        self.embedding_channels, self.head = _PLACE_WIDTH + _POSTURE_WIDTH, _Head()
 
-    def forward(self, features: Tensor) -> Estimate:
+    def extract(self, features: Tensor) -> Tensor:
         is_known = ~features.isnan()
         features = torch.where(is_known, self._disturbed(features) if self.training else features, 0).clamp(-6, 6)
         is_measured = is_known[..., -1:].float()
         place = self.place(features, is_measured)
-        posture = self.posture(features[..., -self._motion_count :], is_measured)
-        limbs = self.limbs(posture).unflatten(-1, (JOINT_COUNT, 2))
-        pose = self.hips(place).unsqueeze(-2) + limbs - hip_centre(limbs)
-        return Estimate(torch.cat([place, posture], dim=-1), pose, self.presence(place).squeeze(-1))
+        return torch.cat([place, self.posture(features[..., -self._motion_count :], is_measured)], dim=-1)
+
+    def loss(self, estimate: Estimate, clips: Clips) -> Tensor:
+        hips, true_hips = hip_centre(estimate.pose), hip_centre(clips.keypoints)
+        posture = squared_error(
+            estimate.pose - hips, clips.keypoints - true_hips, clips.scores.nan_to_num().clamp(0, 1)
+        )
+        presence = presence_loss(estimate.presence_logit, clips.presence)
+        return squared_error(hips, true_hips) + POSTURE_WEIGHT * posture + presence
 
     def _disturbed(self, features: Tensor) -> Tensor:
         offset = _CLIP_OFFSET * torch.randn_like(features[:, :1])
         features = features + offset + _INPUT_NOISE * torch.randn_like(features)
         features[..., : self._rssi_count] *= torch.rand_like(features[:, :1, :1]) > _RSSI_DROPOUT
         return features
+
+
+class _Head(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.hips, self.presence = nn.Linear(_PLACE_WIDTH, 2), nn.Linear(_PLACE_WIDTH, 1)
+        self.limbs = nn.Linear(_POSTURE_WIDTH, JOINT_COUNT * 2)
+
+    def forward(self, embedding: Tensor) -> Estimate:
+        place, posture = embedding[..., :_PLACE_WIDTH], embedding[..., _PLACE_WIDTH:]
+        limbs = self.limbs(posture).unflatten(-1, (JOINT_COUNT, 2))
+        pose = self.hips(place).unsqueeze(-2) + limbs - hip_centre(limbs)
+        return Estimate(pose, self.presence(place).squeeze(-1), pose)
 
 
 class _Branch(nn.Module):

@@ -1,0 +1,1 @@
+"""From sessions to batches, without holding them in memory."""

@@ -1,0 +1,53 @@
+"""Batches of clips, in the network's units."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from adapose.arrays import Bools, Ints
+from adapose.trainer.data.scaling import Room
+
+_COLD_START_SHARE = 0.15
+
+
+class Clips(NamedTuple):
+    features: Tensor
+    """[clips, context + steps, features]. The rest have no context."""
+    keypoints: Tensor
+    scores: Tensor
+    presence: Tensor
+
+
+class ClipSampler:
+    """Goes through the steps where `around` is true in shuffled passes, and cuts a clip around each.
+
+    So a few scattered labels are seen in every batch. A clip depends only on its number, which lets a run resume
+    and several processes share a batch.
+    """
+
+    def __init__(self, room: Room, around: Bools, clip_steps: int, context_steps: int, seed: tuple[int, ...]) -> None:
+        self._room, self._clip_steps, self._history, self._seed = room, clip_steps, context_steps - 1, seed
+        self._anchors = np.flatnonzero(around)
+        self._plan = lru_cache(2)(self._plan_pass)
+
+    def draw(self, numbers: range, device: torch.device) -> Clips:
+        passes_and_places = (divmod(number, len(self._anchors)) for number in numbers)
+        firsts, forgotten = np.transpose([self._plan(number)[place] for number, place in passes_and_places])
+        rows = self._room.data.read((firsts - self._history).tolist(), self._history + self._clip_steps)
+        features = self._room.inputs.standardise(torch.from_numpy(rows["features"].copy()).to(device))
+        for clip in np.flatnonzero(forgotten):
+            features[clip, : forgotten[clip]] = torch.nan
+        keypoints, scores, presence = (
+            torch.from_numpy(rows[name][:, self._history :].copy()).float() for name in Clips._fields[1:]
+        )
+        return Clips(features, *(part.to(device) for part in (self._room.view.in_torsos(keypoints), scores, presence)))
+
+    def _plan_pass(self, number: int) -> Ints:
+        """[anchors, 2]: each clip's first scored step, and how much of its context it loses, as a new stream does."""
+        rng, count = np.random.default_rng([*self._seed, number]), len(self._anchors)
+        firsts = rng.permutation(self._anchors) - rng.integers(self._clip_steps, size=count)
+        forgotten = rng.integers(self._history + 1, size=count) * (rng.random(count) < _COLD_START_SHARE)
+        return np.column_stack([firsts, forgotten])

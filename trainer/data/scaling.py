@@ -1,0 +1,71 @@
+"""Between one room's units and the network's.
+
+The network sees standardised features and gives poses in torso lengths. So a room has its input statistics, and each
+camera view its own output transform.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from adapose.arrays import Floats
+from adapose.errors import AdaposeError
+from adapose.skeleton import hip_centre, torso_length
+from adapose.trainer.data.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class InputScaling:
+    mean: Tensor
+    gain: Tensor
+    """Zero for a feature that never varied: the network learns nothing about it, so it must never see it."""
+
+    @classmethod
+    def fit(cls, data: Dataset) -> Self:
+        moments = torch.zeros((), dtype=torch.float64)
+        for rows in data.chunks(data.is_measured):
+            features = torch.from_numpy(rows["features"].copy()).double()
+            moments = moments + torch.stack([(~features.isnan()).sum(0), features.nansum(0), (features**2).nansum(0)])
+        mean, mean_square = moments[1:] / moments[0].clamp(min=1)
+        spread = (mean_square - mean**2).clamp(min=0).sqrt()
+        return cls(mean.float(), torch.where(spread > 1e-5, 1 / spread, 0).float())
+
+    def standardise(self, features: Tensor) -> Tensor:
+        return (features - self.mean.to(features.device)) * self.gain.to(features.device)
+
+
+@dataclass(frozen=True)
+class View:
+    origin_px: Tensor
+    torso_px: Tensor
+
+    @classmethod
+    def fit(cls, poses: Floats) -> Self:
+        poses = poses[np.isfinite(torso_length(poses) + hip_centre(poses)[:, 0, 0])]
+        if not len(poses) or not np.median(torso_length(poses)) > 0:
+            raise AdaposeError("No label shows both hips and the right shoulder. Film the whole body.")
+        origin_px, torso_px = hip_centre(poses).mean(axis=(0, 1)), np.median(torso_length(poses), keepdims=True)
+        return cls(torch.from_numpy(origin_px), torch.from_numpy(torso_px))
+
+    def in_torsos(self, keypoints: Tensor) -> Tensor:
+        return (keypoints - self.origin_px) / self.torso_px
+
+    def in_pixels(self, poses: Tensor) -> Tensor:
+        return poses * self.torso_px + self.origin_px
+
+
+class Room(NamedTuple):
+    """One room's data, with what takes it to the network's units."""
+
+    data: Dataset
+    inputs: InputScaling = InputScaling(torch.zeros(1), torch.ones(1))
+    view: View = View(torch.zeros(1), torch.ones(1))
+
+    @classmethod
+    def fit(cls, data: Dataset) -> Self:
+        if not data.has_pose.any():
+            raise AdaposeError("No labelled frame shows a person while there is CSI. Check the camera's view.")
+        return cls(data, InputScaling.fit(data), View.fit(data.sampled_poses()))

@@ -1,0 +1,51 @@
+"""Dividing a data set into what is learned from and what is scored."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from adapose.arrays import Bools
+from adapose.session import Session
+from adapose.trainer.data.dataset import Dataset
+
+HELD_BACK_SHARE = 0.1
+GAP_STEPS = 66  # two seconds: longer than any network's context, and the same for all, so that they are scored alike
+TRAINING_SHARE, TEST_SHARE = 0.6, 0.2  # the paper's. Its other fifth is for validation, and nothing here is selected
+
+
+class Split(NamedTuple):
+    training: Dataset
+    is_test: Bools
+    """For each step, also one without CSI: a frame there counts as a miss."""
+
+
+def by_sessions(data: Dataset, tested: Sequence[Session]) -> Split:
+    return Split(data.only(~data.steps_of(tested)), data.steps_of(tested))
+
+
+def by_last_tenth(data: Dataset) -> Split:
+    """Of each session's poses, where that tenth is two seconds or more."""
+    is_training, is_test = np.ones(len(data), bool), np.zeros(len(data), bool)
+    for part in data.parts:
+        labelled = np.flatnonzero(data.has_pose[part.steps])
+        if (count := int(len(labelled) * HELD_BACK_SHARE)) >= GAP_STEPS:
+            is_training[part.steps][labelled[-count] - GAP_STEPS :] = False
+            is_test[part.steps][labelled[-count] :] = True
+    return Split(data.only(is_training), is_test)
+
+
+def by_shuffled_frames(data: Dataset, seed: int) -> Split:
+    """Near copies of each test frame are then in training. This is here only to measure that leak."""
+    place = np.random.default_rng(seed).permutation(len(data)) / len(data)
+    return Split(data.only(place < TRAINING_SHARE), place >= 1 - TEST_SHARE)
+
+
+def by_recording(data: Dataset, seed: int) -> Split:
+    """By whole sessions; or by time, with a fifth between the two, where there are fewer than three."""
+    if len(data.parts) < 3:
+        place = np.concatenate([np.linspace(0, 1, len(part.time_ns)) for part in data.parts])
+        return Split(data.only(place < TRAINING_SHARE), place >= 1 - TEST_SHARE)
+    sessions = [data.parts[index].session for index in np.random.default_rng(seed).permutation(len(data.parts))]
+    training, test = sessions[: round(TRAINING_SHARE * len(sessions))], sessions[-round(TEST_SHARE * len(sessions)) :]
+    return Split(data.only(data.steps_of(training)), data.steps_of(test))

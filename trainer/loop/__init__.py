@@ -1,0 +1,1 @@
+"""The one optimisation loop: where it runs, and how it survives being stopped."""

@@ -1,0 +1,20 @@
+"""Supervised losses that ignore what is not labelled."""
+
+import torch
+from torch import Tensor
+
+PRESENCE_WEIGHT = 0.3
+
+
+def squared_error(points: Tensor, truth: Tensor, weight: Tensor | float = 1.0) -> Tensor:
+    """The weighted mean, over the known points of [..., 2], of the squared distance."""
+    weight = weight * truth[..., 0].isfinite()
+    return (weight * (points - truth.nan_to_num()).square().sum(dim=-1)).sum() / weight.sum().clamp(min=1e-6)
+
+
+def presence_loss(logit: Tensor, presence: Tensor) -> Tensor:
+    is_known = presence.isfinite().float()
+    total = torch.nn.functional.binary_cross_entropy_with_logits(
+        logit, presence.nan_to_num(), is_known, reduction="sum"
+    )
+    return PRESENCE_WEIGHT * total / is_known.sum().clamp(min=1)

@@ -1,0 +1,60 @@
+"""A network in one room's units."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from adapose.arrays import Floats
+from adapose.model.card import Comparison
+from adapose.model.predictor import steps_per_call, without_ghosts
+from adapose.skeleton import JOINT_COUNT
+from adapose.trainer.data.dataset import Part
+from adapose.trainer.data.scaling import InputScaling, View
+from adapose.trainer.data.splits import Split
+from adapose.trainer.networks import Network
+from adapose.trainer.resampling import resample
+from adapose.trainer.scoring.metrics import Pose, compare
+
+
+class PoseModel(nn.Module):
+    """The front end's features [steps, features] in, pixels out."""
+
+    def __init__(self, network: Network, inputs: InputScaling, view: View, mean_pose: Pose) -> None:
+        super().__init__()
+        self.network, self.inputs, self.view, self.mean_pose = network, inputs, view, mean_pose
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        estimate = self.network(self.inputs.standardise(features)[None])
+        return self.view.in_pixels(estimate.pose[0].cpu()), estimate.presence_logit[0].cpu().sigmoid()
+
+    def score(self, split: Split, device: torch.device) -> Comparison | None:
+        """As `evaluate` would, on the camera's frames that lie nearest to the test's steps."""
+        pairs = []
+        self.eval().to(device)
+        for part in split.training.parts:
+            if split.is_test[part.steps].any() and (labels := part.session.labels()):
+                nearest = ((part.time_ns[:-1] + part.time_ns[1:]) // 2).searchsorted(labels.time_ns)
+                is_test = split.is_test[part.steps][nearest] & (labels.time_ns <= part.time_ns[-1])
+                poses = resample(part.time_ns, self._poses(split, part, device), labels.time_ns[is_test])
+                pairs.append((poses, labels.keypoints[is_test]))
+        self.cpu()
+        if not pairs:
+            return None
+        predicted, truth = map(np.concatenate, zip(*pairs, strict=True))
+        return compare(predicted, truth, np.array(self.mean_pose))
+
+    @torch.no_grad()
+    def _poses(self, split: Split, part: Part, device: torch.device) -> Floats:
+        """For each step of the session; NaN far from the test's."""
+        history, count = self.network.context_steps - 1, steps_per_call(self.network.context_steps)
+        poses = np.full((len(part.time_ns), JOINT_COUNT, 2), np.nan, np.float32)
+        for first in range(part.steps.start, part.steps.stop, count):
+            if split.is_test[max(first - 1, 0) : first + count + 1].any():
+                features = split.training.read([first - history], history + min(count, part.steps.stop - first))[0][
+                    "features"
+                ]
+                keypoints, presence = self(torch.from_numpy(features.copy()).to(device))
+                shown = without_ghosts(keypoints.numpy(), presence.numpy())
+                shown[np.isnan(features[history:, -1])] = np.nan
+                poses[first - part.steps.start :][:count] = shown
+        return poses

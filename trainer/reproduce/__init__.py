@@ -1,0 +1,1 @@
+"""`reproduce`: the paper's tables, and MM-Fi's splits."""

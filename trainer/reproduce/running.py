@@ -1,0 +1,81 @@
+"""Running one experiment. Adaptations of one source model share its training."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from adapose.errors import AdaposeError
+from adapose.frontend import FrontEndSpec
+from adapose.session import Session
+from adapose.trainer.data.dataset import Dataset
+from adapose.trainer.data.extraction import extracted, front_end_for
+from adapose.trainer.data.splits import Split
+from adapose.trainer.fitting import Fitted, fit, fit_to_room
+from adapose.trainer.loop.cluster import Cluster
+from adapose.trainer.loop.optimise import Job
+from adapose.trainer.methods import METHODS
+from adapose.trainer.networks import NETWORKS
+from adapose.trainer.networks.recipes import Stage
+from adapose.trainer.reproduce.experiments import Experiment
+from adapose.trainer.reproduce.ledger import Result
+
+QUICK_STEPS = 25_000  # of each scene: 13 minutes
+_QUICK_MIN_STEPS_EACH = 150
+
+
+@dataclass
+class Runner:
+    scenes: Mapping[str, list[Session]]
+    splits: Mapping[str, Callable[[Dataset, int], Split]]
+    folder: Path
+    cluster: Cluster
+    is_quick: bool
+    updates: int | None
+    files: ExitStack
+    _data: dict[tuple[str, FrontEndSpec], Dataset] = field(default_factory=dict)
+    _trained: dict[tuple[Experiment, int], Fitted] = field(default_factory=dict)
+
+    def run(self, experiment: Experiment, seed: int, settings: Mapping[str, float] = {}) -> Result:
+        fitted = trained = self._train(Experiment(*experiment[:2], experiment.source, experiment.split), seed)
+        target, labels = self._split(experiment, experiment.target, seed), 0
+        if experiment.method:
+            data = target.training.with_label_share(experiment.label_share, seed)
+            settings, labels = {**settings, **dict.fromkeys(experiment.switched_off, 0)}, int(data.has_pose.sum())
+            job = self._job("adapt", experiment, seed, int(data.is_measured.sum()))
+            fitted = fit_to_room(trained.model, trained.source, data, METHODS[experiment.method], settings, job)
+        if not (scores := fitted.model.score(target, self.cluster.device)):
+            raise AdaposeError(f"The test part of {experiment.target} shows no person. Leave out its empty sessions.")
+        if experiment.method:
+            shutil.rmtree(job.folder)
+        return Result(scores=scores, target_labels=labels, has_diverged=bool(trained.divergence or fitted.divergence))
+
+    def _train(self, experiment: Experiment, seed: int) -> Fitted:
+        """After an interruption, a finished job's snapshot gives the model back at once."""
+        if (experiment, seed) not in self._trained:
+            data = self._split(experiment, experiment.source, seed).training
+            job = self._job("train", experiment, seed, int(data.has_pose.sum()))
+            shape = self.scenes[experiment.source][0].shape
+            self._trained = {key: fitted for key, fitted in self._trained.items() if key[1] == seed}
+            self._trained[experiment, seed] = fit(NETWORKS[experiment.network], shape, data, job)
+        return self._trained[experiment, seed]
+
+    def _split(self, experiment: Experiment, scene: str, seed: int) -> Split:
+        network, sessions = NETWORKS[experiment.network], self.scenes[scene]
+        everyone = [session for each in self.scenes.values() for session in each]
+        spec = next((spec for _, spec in self._data if spec.features == network.feature_set), None)
+        spec = spec or front_end_for(everyone, network.feature_set, network.context_steps)
+        if (scene, spec) not in self._data:
+            limit = max(QUICK_STEPS / len(sessions), _QUICK_MIN_STEPS_EACH) if self.is_quick else np.inf
+            self._data[scene, spec] = self.files.enter_context(extracted(sessions, spec, self.folder, limit))
+        return self.splits[experiment.split](self._data[scene, spec], seed)
+
+    def _job(self, stage: Stage, experiment: Experiment, seed: int, steps: int) -> Job:
+        recipe = NETWORKS[experiment.network].recipe
+        updates = self.updates or (recipe.quick_updates[stage] if self.is_quick else recipe.updates(stage, steps))
+        name = hashlib.sha256(repr((experiment, seed)).encode()).hexdigest()[:16]
+        return Job(f"Seed {seed}: {experiment}", self.folder / name, seed, updates, self.cluster)

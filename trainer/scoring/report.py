@@ -1,0 +1,103 @@
+"""An evaluation as one page, which loads nothing and runs nothing."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+
+from adapose.model.card import Comparison, JointScores, Scores, two_places
+from adapose.trainer.scoring import figures
+from adapose.trainer.scoring.metrics import PCK_THRESHOLDS
+from adapose.trainer.scoring.results import Evaluation, Frames
+
+_PCK_HEADINGS = [f"PCK@{threshold}" for threshold in PCK_THRESHOLDS]
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: #fff; max-width: 60rem; margin: 2rem auto;
+       padding: 0 1rem; overflow-wrap: anywhere }
+h2 { margin: 2.2rem 0 .5rem; font-size: 1.15rem }
+svg { width: 100%; height: auto }
+.table { overflow-x: auto }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; white-space: nowrap }
+th, td { padding: .25rem .6rem; text-align: right; border-bottom: 1px solid #e5e7eb }
+th:first-child, td:first-child { text-align: left }
+.caution { background: #fff4e5; border-left: 4px solid #d9730d; padding: .5rem .8rem }
+.note { color: #59636e; font-size: .9rem }
+"""
+_DEFINITIONS = """The unit is the torso: right shoulder to left hip in that frame's label. PCK@n is the percentage of
+joints within n% of it; a frame without a pose is a miss. Error is the mean distance, on frames where all rows have a
+pose; relative error is the same with the hips brought together. Limb R² is the share of the variance in posture that is
+explained. Constant pose is the mean of the model's labels. Shuffled CSI gives each frame the pose of another."""
+
+
+def render(result: Evaluation, parts: Sequence[Frames], model_names: Sequence[str]) -> str:
+    title = " against ".join(model_names)
+    labellers = sorted({labels.info.made_by for part in parts if (labels := part.session.labels())})
+    cautions = ["SIMULATED data: this says nothing of a real room."] * result.simulated
+    cautions += filter(None, [result.warning, *result.cautions])
+    summary = f"{result.model.frames} labelled frames of {len(parts)} sessions. Labels by: {'; '.join(labellers)}."
+    if result.ghost_share is not None:
+        summary += f" The model drew somebody in {result.ghost_share:.1%} of the frames where the room was empty."
+    sections = [
+        f"<h1>{escape(title)}</h1>",
+        *(f'<p class="caution">{escape(caution)}</p>' for caution in cautions),
+        f"<p>{escape(summary)}</p>",
+        _scores_table(result.rows),
+        f'<p class="note">{_DEFINITIONS}</p>',
+        f"<h2>By threshold and by joint</h2>{figures.curves(parts, result.rows)}",
+        f"<h2>Six evenly spaced frames</h2>{figures.skeletons(parts)}",
+        *(f"<h2>By {aspect}</h2>{_groups_table(groups)}" for aspect, groups in result.by.items()),
+        f"<h2>Each joint</h2>{_joints_table(result.model.joints)}",
+    ]
+    return (
+        '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        f'<link rel="icon" href="data:,"><title>adapose: {escape(title)}</title><style>{_STYLE}</style>'
+        f"<body>{''.join(sections)}</body></html>\n"
+    )
+
+
+def _scores_table(rows: Mapping[str, Scores]) -> str:
+    return _table(
+        ["", *_PCK_HEADINGS, "Error", "Relative error", "Limb R²", "Coverage"],
+        (
+            [
+                name,
+                *_cells(scores),
+                two_places(scores.relative_error),
+                two_places(scores.limb_r2),
+                f"{scores.coverage:.1%}",
+            ]
+            for name, scores in rows.items()
+        ),
+    )
+
+
+def _groups_table(groups: Mapping[str, Comparison]) -> str:
+    others = list(next(iter(groups.values())).rows)[1:]
+    return _table(
+        ["", "Frames", "Coverage", "PCK@50", "PCK@20", "Limb R²", "Error", *others, "Beats both"],
+        (
+            [
+                name,
+                str(group.model.frames),
+                f"{group.model.coverage:.1%}",
+                *(f"{group.model.pck[threshold]:.1f}" for threshold in (50, 20)),
+                two_places(group.model.limb_r2),
+                *(two_places(scores.mean_error) for scores in group.rows.values()),
+                "yes" if group.beats_baselines else "NO",
+            ]
+            for name, group in groups.items()
+        ),
+    )
+
+
+def _joints_table(joints: Mapping[str, JointScores]) -> str:
+    rows = ([name.replace("_", " "), *_cells(scores)] for name, scores in joints.items())
+    return _table(["", *_PCK_HEADINGS, "Error"], rows)
+
+
+def _cells(scores: JointScores) -> list[str]:
+    return [*(f"{scores.pck[threshold]:.1f}" for threshold in PCK_THRESHOLDS), two_places(scores.mean_error)]
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    head = "".join(f"<th>{escape(heading)}</th>" for heading in headings)
+    body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in rows)
+    return f'<div class="table"><table><tr>{head}</tr>{body}</table></div>'

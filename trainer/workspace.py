@@ -1,0 +1,74 @@
+"""Where `train` and `adapt` work until the model is whole: a folder beside it, which the next run takes up."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from adapose.errors import AdaposeError
+from adapose.model import Model, ModelCard
+from adapose.model.card import CARD_FILE, GRAPH_FILE, SOURCE_SAMPLE_FILE, WEIGHTS_FILE, SessionUsed
+from adapose.outputs import check_folder_is_free, make_private_folder, new_folder
+from adapose.session import Session
+from adapose.trainer.checkpoint import save_model
+from adapose.trainer.fitting import Fitted
+from adapose.trainer.loop.optimise import LOGS_FOLDER, SNAPSHOT_FILE, Job
+
+_MODEL_FILES = CARD_FILE, GRAPH_FILE, WEIGHTS_FILE, SOURCE_SAMPLE_FILE, LOGS_FOLDER
+_OWN_MARK = "adapose-unfinished-run"
+_HINT = "Choose another name. --overwrite replaces a folder that holds a model and nothing else."
+
+
+class Workspace:
+    def __init__(self, out: Path | str, *, overwrite: bool) -> None:
+        self._out, self._replaces = Path(out), _MODEL_FILES if overwrite else ()
+        check_folder_is_free(self._out, replaces=self._replaces, hint=_HINT)
+        self.folder = self._beside(".unfinished")
+
+    @contextmanager
+    def open(self) -> Iterator[Path]:
+        """Bad input leaves nothing behind. Anything else that stops the run leaves what it has done."""
+        if not (self.folder / _OWN_MARK).exists():
+            check_folder_is_free(self.folder, hint="Move it away, or choose another name.")
+        make_private_folder(self.folder)
+        (self.folder / _OWN_MARK).touch()
+        try:
+            yield self.folder
+        except AdaposeError:
+            if not any(self.folder.glob(f"*/{SNAPSHOT_FILE}")):
+                shutil.rmtree(self.folder, ignore_errors=True)
+            raise
+
+    def save(self, card: ModelCard, fitted: Fitted, job: Job) -> None:
+        out, replaces = (self._beside("-last-good"), _MODEL_FILES) if fitted.divergence else (self._out, self._replaces)
+        with new_folder(out, replaces=replaces, hint=_HINT) as folder:
+            save_model(folder, card, fitted.model, fitted.source)
+            (folder / LOGS_FOLDER).mkdir()
+            for number, log in enumerate(sorted((job.folder / LOGS_FOLDER).iterdir())):
+                shutil.copy(log, folder / LOGS_FOLDER / f"events.out.tfevents.{number:04}")  # its name had the host's
+
+    def finish(self, fitted: Fitted) -> Model:
+        shutil.rmtree(self.folder)
+        if fitted.divergence:
+            raise AdaposeError(
+                f"The loss stopped being finite at update {fitted.divergence.at_update}. The model as it was after "
+                f"{fitted.divergence.kept_updates} updates is in {self._beside('-last-good')}. Check the labels for "
+                "wild values, or lower the method's weights."
+            )
+        return Model(self._out)
+
+    def _beside(self, suffix: str) -> Path:
+        out = self._out if self._out.name not in ("", "..") else self._out.resolve()
+        return out.with_name(out.name + suffix)
+
+
+def sessions_used(sessions: Sequence[Session]) -> list[SessionUsed]:
+    return [
+        SessionUsed(
+            fingerprint=session.fingerprint,
+            name=session.path.resolve().name,
+            is_simulated=session.is_simulated,
+            study=session.info.study,
+        )
+        for session in sessions
+    ]
