@@ -1,6 +1,7 @@
 """Writing labels as COCO keypoints JSON."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -45,16 +46,19 @@ def export_coco(session: Session, out: Path) -> None:
         json.dump(document, file)
 
 
-def export_pictures(session: Session, out: Path) -> None:
+def export_pictures(session: Session, out: Path, replaces: Collection[str]) -> None:
     """The pictures that the JSON names."""
     if not (session.video_path.exists() and (labels := session.labels())):
         raise AdaposeError(f"{session.path} has no labelled video. Leave out --pictures.")
     wanted = set(_known_frames(labels))
-    with new_folder(out) as folder, progress(f"Writing {out}", len(labels.state)) as advance:
+    with new_folder(out, replaces=replaces) as folder, progress(f"Writing {out}", len(labels.state)) as advance:
         for frame, picture in read_frames(session.video_path, session.frame_stamp_ns):
             if frame in wanted:
+                wanted.remove(frame)
                 picture.to_image().save(folder / _picture_name(frame), quality=92)  # type: ignore[no-untyped-call]
             advance(1)
+        if wanted:
+            raise AdaposeError(f"{session.video_path} lacks {len(wanted)} labelled frames. Label it again first.")
 
 
 def _known_frames(labels: Labels) -> list[int]:

@@ -20,7 +20,8 @@ def delete_video(sessions: Iterable[Path | str]) -> list[Path]:
                 f"{session.path} is not labelled, or mostly not, so nothing was deleted. Run `adapose label "
                 f"--overwrite`, or delete {session.video_path} yourself."
             )
-    files = [session.video_path for session in filmed] + [preview_file()] * preview_file().exists()
+    pictures = [file for session in filmed for file in (session.video_path, session.draft_labels_path)]
+    files = [file for file in (*pictures, preview_file()) if file.exists()]
     for file in files:
         file.unlink()
     return files

@@ -112,8 +112,9 @@ def _problems(session: Session, packets: Stream, labels: Labels | None, paired: 
     if (error_ms := max((clock.error_ns / 1e6 for clock in session.clocks.values()), default=0)) > MAX_CLOCK_ERROR_MS:
         yield f"Its packet times are known only to {error_ms:.0f} ms. Record over a cable of its own."
     if labels is None:
+        verb = "Finish with" if session.draft_labels_path.exists() else "Run"
         yield "It has no labels. " + (
-            "Run `adapose label`." if session.video_path.exists() else "`adapt` can still use it."
+            f"{verb} `adapose label`." if session.video_path.exists() else "`adapt` can still use it."
         )
         return
     whole = labels.keypoints[all_known(labels.keypoints)]

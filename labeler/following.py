@@ -17,10 +17,12 @@ from adapose.session import FrameState, Labels
 from adapose.session.labels import Mark
 
 LOOK_AFTER_CHANGE_NS = 1_000_000_000
+_LOOK_AFTER_ENTRY_NS, _ENTRY_SHARE = 250_000_000, 0.015  # a change so large may be somebody who is soon gone
 LOOK_ANYWAY_NS = 4_000_000_000
 MIN_JOINT_SCORE = 0.3
 MIN_JOINTS = 6
 _BOX_MARGIN = 0.08  # of its longer side: joints stop short of the crown, the hands and the soles
+_MAX_SHARED = 0.2
 _THUMBNAIL_CELLS = 48  # along the longer side
 _CHANGED_LEVELS = 12  # of 255, in a cell
 _DARK_LEVEL = 24
@@ -32,7 +34,7 @@ class Look(Frozen):
     frame: int
     thumbnail: list[list[int]]
     subject: Box | None
-    has_others: bool
+    others: list[Box]
 
 
 class Trail(Frozen):
@@ -54,17 +56,13 @@ class Follower(NamedTuple):
         """Write this batch's rows of `labels`."""
         frames, picture, before = batch.frames, batch.pictures[-1], trail
         thumbnail, shrink = _thumbnail(picture)
-        if thumbnail.max() < _DARK_LEVEL:  # a dark room need not be empty
+        if np.quantile(thumbnail, 0.75) < _DARK_LEVEL:  # a dark room need not be empty, even with a lamp in it
             return Trail(next_frame=frames[-1] + 1, cast=trail.cast)
         if _needs_look(trail, thumbnail, shrink, labels.time_ns[frames[-1]] - labels.time_ns[_looked_at(trail)]):
             people = self.detect(picture)
             subject, cast = trail.cast.pick(picture, people, trail.box)
-            look = Look(
-                frame=frames[-1],
-                thumbnail=thumbnail.tolist(),
-                subject=subject,
-                has_others=people != [subject] * bool(subject),
-            )
+            others = [box for box in people if box != subject]
+            look = Look(frame=frames[-1], thumbnail=thumbnail.tolist(), subject=subject, others=others)
             # The joints' box is steadier, so it stays unless it has lost a part of the person.
             is_good = subject and trail.box and subject.overlap(trail.box) > 0.5
             trail = Trail(look=look, box=trail.box if is_good else subject, cast=cast)
@@ -74,10 +72,12 @@ class Follower(NamedTuple):
                 labels.state[since][labels.state[since] == FrameState.PERSON] = FrameState.UNKNOWN
         assert trail.look
         box = self._find_joints(batch, trail.box, labels) if trail.box else None
-        if trail.look.has_others:
+        if trail.look.others:
             labels.state[frames] = FrameState.SECOND_PERSON
+            if box and any(other.shared_area(box) > _MAX_SHARED * box.area for other in trail.look.others):
+                labels.keypoints[frames] = np.nan  # the joints may be either's
         elif not trail.look.subject:
-            was_empty = not before.look or not (before.look.subject or before.look.has_others)
+            was_empty = not before.look or not (before.look.subject or before.look.others)
             labels.set_empty(np.array(frames if was_empty else frames[-1:]))
         return trail.model_copy(update={"next_frame": frames[-1] + 1, "box": box})
 
@@ -107,8 +107,10 @@ def _needs_look(trail: Trail, thumbnail: Bytes, shrink: int, since_look_ns: int)
         return bool(has_changed.any())
     for box in look.subject, trail.box:
         has_changed[box.padded(shrink, shrink).pixels(shrink)] = False
+    if since_look_ns >= _LOOK_AFTER_ENTRY_NS and has_changed.mean() > _ENTRY_SHARE:
+        return True
     has_moved = look.subject.overlap(trail.box) < 0.4
-    return since_look_ns >= LOOK_AFTER_CHANGE_NS and bool(has_changed.any() or has_moved or look.has_others)
+    return since_look_ns >= LOOK_AFTER_CHANGE_NS and bool(has_changed.any() or has_moved or look.others)
 
 
 def _thumbnail(picture: Bytes) -> tuple[Bytes, int]:

@@ -21,38 +21,49 @@ class Cast(Frozen):
 
     subject: Colours | None = None
     bystanders: tuple[Colours, ...] = ()
+    has_company: bool = False
+    """Whether the last look showed anyone but the subject."""
 
     def pick(self, picture: Bytes, people: list[Box], last_box: Box | None) -> tuple[Box | None, Self]:
         """The subject among these people, if they are one of them."""
         colours = {box: _colours(picture, box) for box in people}
-        candidates = [box for box in people if not self._is_bystander(colours[box])]
-        if not candidates:
-            return None, self
-        if self.subject is None:
-            found = max(candidates, key=lambda box: box.area)
-        else:
-            nearness = {box: box.overlap(last_box) if last_box else 0 for box in candidates}
-            likeness = {box: _likeness(colours[box], self.subject) for box in candidates}
-            found = max(candidates, key=lambda box: nearness[box] + likeness[box])
-            if last_box and nearness[found] < MIN_OVERLAP and likeness[found] < _ALIKE:
-                return None, self._with_bystanders(list(colours.values()))  # they came in as the subject went
-        if any(box.shared_area(found) for box in people if box != found) and self.subject:
-            return found, self  # each box shows some of the other's colours
-        others = [colours[box] for box in people if box != found]
-        return found, self._with_bystanders(others).model_copy(update={"subject": colours[found]})
-
-    def _is_bystander(self, colours: Colours) -> bool:
-        to_beat = max(_ALIKE, _likeness(colours, self.subject)) if self.subject else 1
-        return any(_likeness(colours, bystander) > to_beat for bystander in self.bystanders)
-
-    def _with_bystanders(self, seen: list[Colours]) -> Self:
+        found = self._find(colours, last_box)
+        cast = self.model_copy(update={"has_company": len(people) > bool(found)})
+        if not found:
+            return None, cast
+        # Where two overlap, each box has some of the other's colours.
+        distinct = [box for box in people if box != found and not _middle(box).shared_area(_middle(found))]
+        is_clear = not self.subject or not any(box.shared_area(found) for box in people if box != found)
+        seen = [colours[box] for box in distinct]
         kept = [old for old in self.bystanders if all(_likeness(old, new) < 0.95 for new in seen)]
-        return self.model_copy(update={"bystanders": (*kept, *seen)[-_REMEMBERED_BYSTANDERS:]})
+        bystanders = (*kept, *seen)[-_REMEMBERED_BYSTANDERS:]
+        return found, cast.model_copy(
+            update={"subject": colours[found] if is_clear else self.subject, "bystanders": bystanders}
+        )
+
+    def _find(self, colours: dict[Box, Colours], last_box: Box | None) -> Box | None:
+        if self.subject is None:
+            return max(colours, key=lambda box: box.area, default=None)
+        merits = {}
+        for box, theirs in colours.items():
+            likeness, nearness = _likeness(theirs, self.subject), box.overlap(last_box) if last_box else 0
+            is_bystander = any(_likeness(theirs, other) > max(_ALIKE, likeness) for other in self.bystanders)
+            # Place alone is proof only if nobody else was about; and with no last place, the room was empty.
+            follows_on = not self.has_company and (not last_box or nearness >= MIN_OVERLAP)
+            if not is_bystander and (follows_on or likeness >= _ALIKE):
+                merits[box] = likeness + nearness
+        return max(merits, key=merits.__getitem__, default=None)
+
+
+def _middle(box: Box) -> Box:
+    """The rest is mostly background."""
+    return box.padded(-box.width / 4, -box.height / 6)
 
 
 def _colours(picture: Bytes, box: Box) -> Colours:
-    middle = picture[box.padded(-box.width / 4, -box.height / 6).pixels()]  # the rest is mostly background
-    counts = np.bincount((middle // 64 @ (16, 4, 1)).ravel(), minlength=64)
+    room = np.median(picture[::8, ::8], axis=(0, 1)).clip(1)  # dividing by it undoes a change of light or exposure
+    levels = np.digitize(picture[_middle(box).pixels()] / room, [0.3, 0.65, 1.1])
+    counts = np.bincount((levels @ (16, 4, 1)).ravel(), minlength=64)
     colours: Colours = np.sqrt(counts / max(counts.sum(), 1)).tolist()
     return colours
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from adapose.labeler.backend import backend_type
 from adapose.labeler.batches import read_batches
 from adapose.labeler.csi_motion import csi_motion_ns
 from adapose.labeler.detr import Detr
-from adapose.labeler.drafts import DRAFT_FILE, drafting
+from adapose.labeler.drafts import drafting
 from adapose.labeler.following import Follower
 from adapose.labeler.marking import doubt_brief_absences, mark_joints, settle_second_people
 from adapose.labeler.runtime import Runtime
@@ -45,6 +46,9 @@ def label(
         model, detector = pose_model(runtime, Path(checkpoint) if checkpoint else None), Detr(runtime)
         follower = Follower(detector.detect, model, skips_frames=fast)
         made_by = f"{model.made_by}{', skipping frames' * fast}; people found by {detector.made_by}"
+        made_by += f"; from {start_s:g} s" * bool(start_s) + "; bystanders allowed" * allow_bystanders
+        if any(session.draft_labels_path.exists() for session in due):  # this goes on with a run over many sessions
+            due = {session: frame for session, frame in due.items() if not _is_done(session, made_by)}
         unreadable = [
             str(session.video_path)
             for session, first_frame in due.items()
@@ -60,10 +64,17 @@ def _due(sessions: list[Session], overwrite: bool) -> Iterator[Session]:
         if not session.video_path.exists():
             log.warning("%s has no video, and was left as it is.", session.path)
         elif session.labels_path.exists() and not overwrite:
-            hint = "go on with the unfinished run" if (session.path / DRAFT_FILE).exists() else "label it again"
+            hint = "go on with the unfinished run" if session.draft_labels_path.exists() else "label it again"
             log.warning("%s is labelled already. Pass --overwrite to %s.", session.path, hint)
         else:
             yield session
+
+
+def _is_done(session: Session, made_by: str) -> bool:
+    with suppress(AdaposeError):  # damaged labels are made again
+        labels = session.labels()
+        return bool(labels and labels.info.made_by == made_by and not session.draft_labels_path.exists())
+    return False
 
 
 def _first_frame(session: Session, start_s: float) -> int:
@@ -91,6 +102,6 @@ def _label_session(
         doubt_brief_absences(labels)
         motion_ns = csi_motion_ns(session) if labels.count(FrameState.EMPTY) else []
         settle_second_people(labels, allow_bystanders=allow_bystanders)
-        info = LabelsInfo(made_by=made_by + "; bystanders allowed" * allow_bystanders, csi_motion_ns=tuple(motion_ns))
+        info = LabelsInfo(made_by=made_by, csi_motion_ns=tuple(motion_ns))
         replace(labels, info=info).write(session.labels_path)
     return True

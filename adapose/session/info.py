@@ -16,6 +16,7 @@ PACKETS_FOLDER = "packets"
 VIDEO_FILE = "video.mkv"
 ALIGNMENT_FILE = "alignment.json"
 LABELS_FILE = "labels.safetensors"
+DRAFT_LABELS_FILE = "labels.unfinished"
 
 
 class PacketChannel(IntEnum):

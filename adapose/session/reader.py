@@ -43,6 +43,7 @@ class Session:
             )
         self.video_path = self.path / info.VIDEO_FILE
         self.labels_path = self.path / info.LABELS_FILE
+        self.draft_labels_path = self.path / info.DRAFT_LABELS_FILE
         timeline = self.path / info.TIMELINE_FILE
         messages = read_journal(timeline) if timeline.exists() else ()
         ticks = (info.Tick.model_validate_json(message.data) for message in messages)

@@ -1,6 +1,7 @@
 """Real DETR and MediaPipe weights, on real pictures."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -73,6 +74,17 @@ def test_a_bystander_who_stays_behind_does_not_take_over(data):
     assert np.nanmin(label(session, start_s=7.5, overwrite=True).keypoints[:21, :, 0]) > 320
 
 
+def test_somebody_who_looks_in_for_half_a_second_is_noticed(data):
+    pictures = pictures_of(data / "video/come-and-go.mp4")
+    nobody, subject, visitor = (pictures[frame][:, 280:600] for frame in (10, 120, 300))
+    session = film(
+        [np.hstack([subject, other]) for other in [nobody] * 3 + [visitor] * 5 + [nobody] * 20], interval_ms=100
+    )
+    state = label(session).state
+    assert (state[3:8] == FrameState.SECOND_PERSON).all()
+    assert state[-1] == FrameState.PERSON
+
+
 @pytest.mark.parametrize("fast", [False, True])
 def test_an_interrupted_run_resumes_and_gives_the_same_labels(fast, data, monkeypatch):
     pictures = pictures_of(data / "video/one-person.mp4", shrink=4)[:80]
@@ -95,7 +107,16 @@ def test_an_interrupted_run_resumes_and_gives_the_same_labels(fast, data, monkey
     label(broken, fast=fast)
     assert followed[17:] == [68, 68, 72, 76]
     assert broken.labels_path.read_bytes() == whole.labels_path.read_bytes()
-    assert not (broken.path / drafts.DRAFT_FILE).exists()
+    assert not broken.draft_labels_path.exists()
+
+
+def test_labelling_many_sessions_again_goes_on_with_the_one_that_was_interrupted(capsys):
+    sessions = [film([np.full((64, 64, 3), 128, np.uint8)], f"all/{name}") for name in "abc"]
+    label(sessions[0]), label(sessions[1])
+    sessions[1].draft_labels_path.touch()
+    capsys.readouterr()
+    labelling.label(["all"], backend="mediapipe", overwrite=True)
+    assert re.findall(r"Labelling all.(\w)", capsys.readouterr().err) == ["b", "c"]
 
 
 def test_skipped_frames_stay_close_to_estimated_ones(data):
@@ -107,7 +128,8 @@ def test_skipped_frames_stay_close_to_estimated_ones(data):
 
 
 def test_a_dark_room_is_not_called_empty_and_labels_are_made_again_only_when_asked():
-    session = film([np.full((64, 64, 3), level, np.uint8) for level in [0] * 4 + [128] * 4])
+    lamp = np.full((8, 8, 3), 255, np.uint8)
+    session = film([np.pad(lamp, [(0, 56), (0, 56), (0, 0)], constant_values=level) for level in [0] * 4 + [128] * 4])
     assert label(session).state.tolist() == [FrameState.UNKNOWN] * 4 + [FrameState.EMPTY] * 4
     session.labels_path.write_bytes(b"kept")
     labelling.label([session.path])

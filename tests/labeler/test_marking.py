@@ -96,3 +96,24 @@ def test_the_order_of_detections_does_not_change_who_is_followed():
         assert subject == red
         # They trade places, which also makes the bystander the larger.
         assert cast.pick(picture[:, ::-1], people, red)[0] == blue
+
+
+def room_with(*people, light=1.0):
+    """A grey room with a block of colour for each (left edge, colour); and their boxes."""
+    picture = np.full((200, 400, 3), 128.0)
+    for left, colour in people:
+        picture[50:150, left : left + 40] = colour
+    return (picture * light).astype(np.uint8), [Box(left, 50, left + 40, 150) for left, _ in people]
+
+
+def test_a_bystander_who_steps_into_the_subjects_place_does_not_take_over_even_in_other_light():
+    red, blue, green = np.eye(3) * 200
+    box, cast = Cast().pick(*room_with((100, red)), None)
+    box, cast = cast.pick(*room_with((100, red), (130, blue)), box)
+    for light, last_box in (1, box), (0.5, None):
+        found, cast = cast.pick(*room_with((110, blue), light=light), last_box)
+        assert found is None
+    assert cast.pick(*room_with((110, blue), (300, red), light=0.5), None)[0].left == 300
+    assert cast.pick(*room_with((110, green)), None)[0] is None
+    _, cast = cast.pick(*room_with(), None)
+    assert cast.pick(*room_with((110, green)), None)[0].left == 110  # a stranger in an empty room
