@@ -20,12 +20,12 @@ def _adapose(ratio: float, weight: float) -> dict[str, float]:
 
 
 CANDIDATES = {
-    "No method": ("finetune", {}, FIVE_KERNELS),
+    "No loss on the new CSI": ("adapose", _adapose(1, 0), FIVE_KERNELS),
     **{
         f"AdaPose, r {ratio}, weight {weight}": ("adapose", _adapose(ratio, weight), FIVE_KERNELS)
-        for ratio, weight in [(0.1, 0.01), (0.1, 0.1), (0.3, 0.01), (0.3, 0.1), (1, 0.01), (1, 0.1)]
+        for ratio, weight in [(0.1, 0.001), (0.1, 0.03), (0.1, 0.3), (0.5, 0.3), (1, 0.003)]
     },
-    "AdaPose, r 0.3, weight 0.01, one kernel": ("adapose", _adapose(0.3, 0.01), ONE_KERNEL),
+    "AdaPose, r 0.1, weight 0.3, one kernel": ("adapose", _adapose(0.1, 0.3), ONE_KERNEL),
     **{
         f"{method.upper()}, weight {weight}": (method, {"weight": weight}, FIVE_KERNELS)
         for method in ("mmd", "dann")

@@ -38,25 +38,30 @@ def adapt(
 ) -> Model:
     """The sessions may have many labels, a few or none; `label_share` keeps only a random part of them.
 
-    `settings` replace the method's defaults. `source` sessions replace the sample of them that the model carries.
+    `settings` replace the method's defaults.
+    `source` has the sessions of the model's own room, in place of its sample.
     """
     opened, found, method_type = Model(model), find_sessions(sessions), choose("method", method, METHODS)
     card, trained, image_size = opened.card, load_model(opened), shared_image_size(found)
     settings, sources = method_type(trained.network, settings).settings, find_sessions(source) if source else []
-    if sources:
-        require_labels(sources)
+    if sources and require_labels(sources) != card.image_size:
+        raise AdaposeError(f"The --source sessions are not {card.image_size}. Give those that {model} was made for.")
     workspace = Workspace(out, overwrite=overwrite)
     spec = card.front_end.model_copy(update={"packet_rate_hz": slowest_rate_hz(found)})
 
     with joined_cluster(device) as cluster, ExitStack() as stack:
         with cluster.one_for_each_machine_first():
             folder = stack.enter_context(workspace.open())
-            source_data = stack.enter_context(extracted(sources, card.front_end, folder)) if sources else None
-            source_room = load_source_sample(opened) if source_data is None else Room.fit(source_data)
+            if sources:
+                source_data = stack.enter_context(extracted(sources, card.front_end, folder))
+                source_room = Room(source_data.require_poses(), trained.inputs, trained.view)
+            else:
+                source_room = load_source_sample(opened)
             data = stack.enter_context(extracted(found, spec, folder)).with_label_share(label_share, seed)
         if not (labelled_steps := int(data.has_pose.sum())):
             if method_type.needs_target_labels:
-                raise AdaposeError(f"The method {method} needs labels, and has none. Run `adapose label` first.")
+                fix = "Run `adapose label` first" if label_share else "Raise --label-share"
+                raise AdaposeError(f"The method {method} needs labels, and has none. {fix}.")
             log.warning("There are no labelled poses, so expect little gain. A few labels help a lot.")
         updates = trained.network.recipe.updates("adapt", int(data.is_measured.sum()), epochs, updates)
         record: dict[str, str | float] = {"method": method, **settings, "label_share": label_share}

@@ -27,7 +27,7 @@ class PoseModel(nn.Module):
         estimate = self.network(self.inputs.standardise(features)[None])
         return self.view.in_pixels(estimate.pose[0].cpu()), estimate.presence_logit[0].cpu().sigmoid()
 
-    def score(self, split: Split, device: torch.device) -> Comparison | None:
+    def score(self, split: Split, device: torch.device, *, heeds_presence: bool = True) -> Comparison | None:
         """As `evaluate` would, on the camera's frames that lie nearest to the test's steps."""
         pairs = []
         self.eval().to(device)
@@ -35,7 +35,9 @@ class PoseModel(nn.Module):
             if split.is_test[part.steps].any() and (labels := part.session.labels()):
                 nearest = ((part.time_ns[:-1] + part.time_ns[1:]) // 2).searchsorted(labels.time_ns)
                 is_test = split.is_test[part.steps][nearest] & (labels.time_ns <= part.time_ns[-1])
-                poses = resample(part.time_ns, self._poses(split, part, device), labels.time_ns[is_test])
+                poses = resample(
+                    part.time_ns, self._poses(split, part, device, heeds_presence), labels.time_ns[is_test]
+                )
                 pairs.append((poses, labels.keypoints[is_test]))
         self.cpu()
         if not pairs:
@@ -44,7 +46,7 @@ class PoseModel(nn.Module):
         return compare(predicted, truth, np.array(self.mean_pose))
 
     @torch.no_grad()
-    def _poses(self, split: Split, part: Part, device: torch.device) -> Floats:
+    def _poses(self, split: Split, part: Part, device: torch.device, heeds_presence: bool) -> Floats:
         """For each step of the session; NaN far from the test's."""
         history, count = self.network.context_steps - 1, steps_per_call(self.network.context_steps)
         poses = np.full((len(part.time_ns), JOINT_COUNT, 2), np.nan, np.float32)
@@ -54,7 +56,7 @@ class PoseModel(nn.Module):
                     "features"
                 ]
                 keypoints, presence = self(torch.from_numpy(features.copy()).to(device))
-                shown = without_ghosts(keypoints.numpy(), presence.numpy())
+                shown = without_ghosts(keypoints.numpy(), presence.numpy()) if heeds_presence else keypoints.numpy()
                 shown[np.isnan(features[history:, -1])] = np.nan
                 poses[first - part.steps.start :][:count] = shown
         return poses

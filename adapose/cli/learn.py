@@ -81,7 +81,7 @@ def adapt(
         no_output_consistency: Switch off AdaPose's term for outputs.
         setting: One of the method's settings, such as output_ratio=0.5. May be repeated.
         label_share: Use only this share of the labels, such as 0.01.
-        source: The old room's sessions, in place of the sample of them in the model. May be repeated.
+        source: The sessions of the model's own room, in place of the sample in it. May be repeated.
         seed: Equal seeds give equal models.
         epochs: How many passes over the new room's CSI. Default: by the network's recipe.
         updates: How many batches, in place of --epochs.
@@ -89,6 +89,8 @@ def adapt(
         overwrite: Replace the model at --out.
     """
     switches = {"feature_weight": no_feature_consistency, "output_weight": no_output_consistency}
+    if any(switches.values()) and method != "adapose":
+        raise AdaposeError(f"The consistency terms are AdaPose's, not {method}'s. Leave out their switches.")
     adapted = adaptation.adapt(
         model,
         sessions,

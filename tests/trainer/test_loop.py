@@ -19,6 +19,9 @@ from adapose.trainer.prediction import predict
 from adapose.trainer.training import train
 from support.commands import run, started
 
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--local-addr", "127.0.0.1"]
+TORCHRUN += ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
+
 
 def weights(model):
     return Path(model, "weights.safetensors").read_bytes()
@@ -95,9 +98,8 @@ def test_somebody_elses_folder_is_not_taken_for_an_unfinished_run(simulated):
 
 def test_two_processes_train_and_adapt_as_well_as_one(simulated):
     def torchrun(*arguments):
-        launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--local-addr", "127.0.0.1"]
-        launcher += ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "-m", "adapose"]
-        result = subprocess.run([*launcher, *map(str, arguments), "--device", "cpu"], capture_output=True, text=True)
+        command = [*TORCHRUN, "-m", "adapose", *map(str, arguments), "--device", "cpu"]
+        result = subprocess.run(command, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
         return result.stdout
 
@@ -110,6 +112,24 @@ def test_two_processes_train_and_adapt_as_well_as_one(simulated):
         assert two.model.mean_error == pytest.approx(one.model.mean_error, rel=0.25)
         assert two.model.mean_error < two.constant_pose.mean_error / 2
         assert Model(f"two{stage}").card.history[-1].settings == Model(f"one{stage}").card.history[-1].settings
+
+
+def test_processes_that_share_a_batch_get_the_gradient_of_one(tmp_path):
+    script = tmp_path / "share.py"
+    script.write_text("""
+import torch
+from adapose.trainer.loop.cluster import joined_cluster
+from adapose.trainer.methods.distances import mmd
+
+with joined_cluster("cpu") as cluster:
+    torch.manual_seed(0)
+    layer, rooms = torch.nn.Linear(3, 2), torch.randn(2, 8, 3)
+    (whole,) = torch.autograd.grad(mmd(*layer(rooms), 1), layer.weight)
+    shared = cluster.synchronised(layer)
+    mmd(*map(cluster.gathered, shared(rooms[:, cluster.share_of(8, 0)])), 1).backward()
+    torch.testing.assert_close(layer.weight.grad, whole)
+""")
+    subprocess.run([*TORCHRUN, script], check=True)
 
 
 def test_a_missing_device_is_named(simulated):

@@ -60,7 +60,7 @@ def test_the_mmd_method_compares_embeddings():
 def test_mapping_consistency_is_equations_5_to_8():
     source, target = two_rooms()
     inputs, features, outputs = (
-        mmd_by_hand(here, there, float(torch.cdist(here.flatten(1), here.flatten(1)).square().mean()))
+        mmd_by_hand(here, there, float(2 * torch.cat([here, there]).var(dim=0, correction=0).sum()))
         for here, there in zip(source, target, strict=True)
     )
     settings = {"feature_ratio": 0.5, "output_ratio": 0.25, "feature_weight": 2, "output_weight": 3}

@@ -1,4 +1,5 @@
 import itertools
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -93,3 +94,11 @@ def test_methods_say_what_they_need(model, simulated):
         adapt(model.path, [simulated.path], "adapted", method="mmd", settings={"ratio": 1})
     assert "output_ratio=0.5" in refusal("adapt", model.path, simulated.path, "--out", "adapted", "--setting", "high")
     assert not list(Path().glob("adapted*"))
+
+
+def test_source_sessions_stand_in_for_the_models_sample(model, simulated):
+    Path(shutil.copytree(model.path, "bare"), "source-sample.safetensors").unlink()
+    with pytest.raises(AdaposeError, match="--source"):
+        adapt("bare", [simulated.path], "adapted", updates=2)
+    adapted = adapt("bare", [simulated.path], "adapted", source=[simulated.path], label_share=0, updates=2)
+    assert torch.equal(load_model(adapted).view.origin_px, load_model(model).view.origin_px)

@@ -34,11 +34,15 @@ def test_the_tables_have_the_papers_rows():
     runs = [
         [row.experiment for row in table.rows if row.control == "model"] for table in (weak, unsupervised, ablation)
     ]
-    methods = [("wisppn", "finetune"), *(("wpnet", name) for name in ("finetune", "mmd", "dann", "lirr", "adapose"))]
+    methods = [
+        ("wisppn", "finetune"),
+        *(("wpnet", name) for name in ("finetune", "adapose", "mmd", "dann", "lirr", "adapose")),
+    ]
     assert [(run.network, run.method) for run in runs[0]] == methods * 2
     assert {(run.source, run.target, run.label_share) for run in runs[0]} == {("A", "B", 0.01), ("B", "A", 0.001)}
     assert {run.label_share for run in runs[1]} == {0}
     assert len(set(runs[2])) == 8
+    assert {run.method for run in runs[2]} == {"adapose"}  # so its rows differ in nothing but their terms
 
 
 def test_an_interrupted_run_resumes_and_gives_the_same_tables(scenes, monkeypatch):

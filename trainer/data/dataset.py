@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from adapose.arrays import Array, Bools, Floats, Ints, any_known
+from adapose.errors import AdaposeError
 from adapose.session import Session
 from adapose.trainer.data.rows import RowFile, unknown_rows
 
@@ -37,6 +38,11 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.is_measured)
+
+    def require_poses(self) -> Self:
+        if not self.has_pose.any():
+            raise AdaposeError("No labelled frame shows a person while there is CSI. Check the camera's view.")
+        return self
 
     def only(self, steps: Bools) -> Self:
         return replace(self.labelled_only_at(steps), is_measured=self.is_measured & steps)

@@ -66,6 +66,4 @@ class Room(NamedTuple):
 
     @classmethod
     def fit(cls, data: Dataset) -> Self:
-        if not data.has_pose.any():
-            raise AdaposeError("No labelled frame shows a person while there is CSI. Check the camera's view.")
-        return cls(data, InputScaling.fit(data), View.fit(data.sampled_poses()))
+        return cls(data.require_poses(), InputScaling.fit(data), View.fit(data.sampled_poses()))

@@ -70,6 +70,10 @@ class Cluster:
             distributed.barrier()
 
 
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
 def local_cluster(device: str = "auto") -> Cluster:
     gpu = torch.accelerator.current_accelerator(check_available=True)
     devices = [gpu.type, "cpu"] if gpu else ["cpu"]
@@ -82,13 +86,17 @@ def local_cluster(device: str = "auto") -> Cluster:
 def joined_cluster(device: str = "auto") -> Iterator[Cluster]:
     """Under `torchrun`, all but the first process are silent, and exit after the block."""
     alone = local_cluster(device)
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+    if process_count() == 1:
         yield alone
         return
     if is_cuda := alone.device.type == "cuda":
+        if int(os.environ["LOCAL_WORLD_SIZE"]) > (gpus := torch.cuda.device_count()):
+            raise AdaposeError(f"This machine has {gpus} GPUs. Give torchrun --nproc-per-node {gpus}.")
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     distributed.init_process_group("nccl" if is_cuda else "gloo", timeout=_PATIENCE)
-    cluster = Cluster(alone.device, distributed.get_rank(), distributed.get_world_size())
+    cluster = Cluster(
+        alone.device if is_cuda else torch.device("cpu"), distributed.get_rank(), distributed.get_world_size()
+    )
     stderr.quiet = not cluster.is_leader
     try:
         yield cluster

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
+from adapose.errors import AdaposeError
 from adapose.outputs import new_file
 from adapose.progress import progress, stderr
 from adapose.trainer.loop.cluster import Cluster
@@ -29,7 +30,7 @@ _LOGGED_POINTS = 500
 class Job(NamedTuple):
     title: str
     folder: Path
-    """For this job alone: a snapshot in it is taken up."""
+    """Named after the data and settings, because a snapshot in it is taken up."""
     seed: int
     updates: int
     cluster: Cluster = Cluster()
@@ -44,6 +45,8 @@ def optimise(objective: Objective, job: Job) -> Divergence | None:
     """Leaves the network on the CPU, trained; or at its last good snapshot if the loss stopped being finite."""
     objective.to(job.cluster.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser, path = objective.network.recipe.optimiser(objective.parameters()), job.folder / SNAPSHOT_FILE
+    if job.cluster.from_leader(job.folder.name.encode()) != job.folder.name.encode():
+        raise AdaposeError("This machine's sessions or options differ from the first machine's. Make them the same.")
     good = job.cluster.from_leader(path.read_bytes() if path.exists() else b"")
     first = restore_snapshot(good, objective, optimiser) if good else 0
     if 0 < first < job.updates:
@@ -88,7 +91,7 @@ def _update(
     optimiser.zero_grad()
     # Where the loss is not finite, this factor spoils the gradient too, and so every process learns of it.
     (loss * (recipe.loss_scale + 0 * loss.detach())).backward()  # type: ignore[no-untyped-call]
-    norm = torch.nn.utils.clip_grad_norm_(objective.parameters(), recipe.max_gradient_norm, foreach=True)
+    norm = torch.nn.utils.clip_grad_norm_(objective.parameters(), recipe.max_gradient_norm)
     if not norm.isfinite():
         return None
     optimiser.param_groups[0]["lr"] = rate = recipe.rate(objective.stage, update, job.updates)

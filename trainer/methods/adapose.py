@@ -29,7 +29,7 @@ class AdaPose(Method):
     def compare(self, source: Samples, target: Samples, progress: float) -> dict[str, Tensor]:
         # Set once: a bandwidth that followed each batch would hide the changes of scale that the method is to prevent.
         if not self.bandwidths.any():
-            self.bandwidths.copy_(torch.stack([typical_squared_distance(values) for values in source]))
+            self.bandwidths.copy_(torch.stack(list(map(typical_squared_distance, source, target))))
         inputs, features, outputs = map(mmd, source, target, self.bandwidths.clone())
         ratios = {"feature": features, "output": outputs}
         return {

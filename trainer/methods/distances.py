@@ -25,6 +25,6 @@ def mmd(source: Tensor, target: Tensor, bandwidth: Tensor | float) -> Tensor:
     return signs @ kernel @ signs
 
 
-def typical_squared_distance(points: Tensor) -> Tensor:
-    """The kernels' bandwidth. It is a setting, so nothing is learned through it."""
-    return squared_distances(points.detach()).mean().clamp(min=1e-6)
+def typical_squared_distance(source: Tensor, target: Tensor) -> Tensor:
+    """The kernels' bandwidth. From one room alone it would be too narrow to reach the other."""
+    return squared_distances(torch.cat([source, target]).detach()).mean().clamp(min=1e-6)

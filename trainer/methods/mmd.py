@@ -1,6 +1,5 @@
 """Alignment of features by maximum mean discrepancy."""
 
-import torch
 from torch import Tensor
 
 from adapose.trainer.methods.base import Method, Samples
@@ -13,5 +12,5 @@ class Mmd(Method):
     needs_target_labels = False
 
     def compare(self, source: Samples, target: Samples, progress: float) -> dict[str, Tensor]:
-        bandwidth = typical_squared_distance(torch.cat([source.embeddings, target.embeddings]))
+        bandwidth = typical_squared_distance(source.embeddings, target.embeddings)
         return {"mmd": self.settings["weight"] * mmd(source.embeddings, target.embeddings, bandwidth)}

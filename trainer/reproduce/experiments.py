@@ -7,6 +7,7 @@ from adapose.trainer.data.splits import by_recording, by_shuffled_frames
 LEAK_FREE, SHUFFLED = "held-out recordings", "shuffled frames"
 SCENE_SPLITS = {LEAK_FREE: by_recording, SHUFFLED: by_shuffled_frames}
 LABEL_SHARES = {("A", "B"): 0.01, ("B", "A"): 0.001}
+_BOTH_TERMS = "feature_weight", "output_weight"
 COMPANIONS = {"wpnet": "wisppn", "wpnet-small": "wisppn-small"}
 
 
@@ -71,13 +72,16 @@ def _same_room(network: str) -> list[Row]:
 def _new_room(network: str, has_labels: bool) -> list[Row]:
     """With labels, the paper's plain networks are fine-tuned on them; without, they are left as trained."""
     methods = {"mmd": "MMD", "dann": "DANN", "lirr": "LIRR"} if has_labels else {"mmd": "MMD", "dann": "DANN"}
-    if not has_labels:  # not in the paper: it tells what a method earns from what the further updates do
-        methods = {"finetune": "the same updates, no method"} | methods
     rows = []
     for (source, target), share in LABEL_SHARES.items():
         task = f"{source} to {target}" + f", {share:.1%}" * has_labels
         plain = Experiment(network, source, target, LEAK_FREE, "finetune" if has_labels else None, share * has_labels)
-        rows += [Row((task, name), plain._replace(network=name)) for name in (COMPANIONS.get(network), network) if name]
+        for name in filter(None, (COMPANIONS.get(network), network)):
+            rows.append(
+                Row((task, f"{name}, {'fine-tuned' if has_labels else 'unadapted'}"), plain._replace(network=name))
+            )
+        # Not in the paper. Merely seeing the new room's CSI moves the statistics that the network normalises by.
+        rows.append(Row((task, "+ new CSI, no loss on it"), plain._replace(method="adapose", switched_off=_BOTH_TERMS)))
         for method, name in (methods | {"adapose": "AdaPose"}).items():
             rows.append(Row((task, f"+ {name}"), plain._replace(method=method)))
         rows += with_controls((task,), rows[-1].experiment, of=" (AdaPose)")
@@ -85,10 +89,9 @@ def _new_room(network: str, has_labels: bool) -> list[Row]:
 
 
 def _ablation(network: str) -> list[Row]:
-    terms = {"features": ("output_weight",), "outputs": ("feature_weight",), "both": ()}
-    rows = []
-    for share, labels in (0, "none"), (LABEL_SHARES["A", "B"], f"{LABEL_SHARES['A', 'B']:.0%}"):
-        plain = Experiment(network, "A", "B", LEAK_FREE, "finetune", share)
-        rows.append(Row((labels, "neither"), plain))
-        rows += [Row((labels, term), plain._replace(method="adapose", switched_off=off)) for term, off in terms.items()]
-    return rows
+    terms = {"neither": _BOTH_TERMS, "features": ("output_weight",), "outputs": ("feature_weight",), "both": ()}
+    return [
+        Row((labels, term), Experiment(network, "A", "B", LEAK_FREE, "adapose", share, off))
+        for share, labels in [(0, "none"), (LABEL_SHARES["A", "B"], f"{LABEL_SHARES['A', 'B']:.0%}")]
+        for term, off in terms.items()
+    ]

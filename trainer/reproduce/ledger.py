@@ -19,11 +19,11 @@ class Result(Frozen):
 
 
 class Ledger(Document):
-    settings: dict[str, str | bool | int]
+    settings: dict[str, str]
     results: dict[str, Result] = {}
 
     @classmethod
-    def open(cls, folder: Path, settings: dict[str, str | bool | int]) -> Self:
+    def open(cls, folder: Path, settings: dict[str, str]) -> Self:
         if not (folder / RESULTS_FILE).exists():
             check_folder_is_free(folder, hint="Choose another name.")
             make_private_folder(folder)

@@ -9,7 +9,8 @@ from adapose.outputs import new_file
 from adapose.progress import stderr
 from adapose.session import Session, find_sessions
 from adapose.trainer.data.extraction import digest, require_labels
-from adapose.trainer.loop.cluster import local_cluster
+from adapose.trainer.loop.cluster import local_cluster, process_count
+from adapose.trainer.methods import METHODS
 from adapose.trainer.networks import NETWORKS
 from adapose.trainer.reproduce import mmfi
 from adapose.trainer.reproduce.experiments import SCENE_SPLITS, paper_tables
@@ -38,6 +39,8 @@ def reproduce(
     """
     network, folder, cluster = network or ("wpnet-small" if quick else "wpnet"), Path(out), local_cluster(device)
     choose("network", network, NETWORKS)
+    if process_count() > 1:
+        raise AdaposeError("`reproduce` runs in one process. Start it without torchrun.")
     if sessions_b is None:
         scenes = {mmfi.NAME: _mmfi_sessions(sessions_a, protocol)}
         tables, splits = mmfi.tables(network, protocol), mmfi.splits(protocol)
@@ -45,9 +48,9 @@ def reproduce(
         scenes = _two_scenes(sessions_a, sessions_b)
         tables, splits = paper_tables(network), dict(SCENE_SPLITS)
     data = " ".join(map(digest, scenes.values()))
-    ledger = Ledger.open(
-        folder, {"sessions": data, "network": network, "--quick": quick, "updates": updates or 0, "protocol": protocol}
-    )
+    defaults = repr(([method.defaults for method in METHODS.values()], NETWORKS[network].recipe.quick_updates))
+    options = {"network": network, "--quick": quick, "updates": updates, "protocol": protocol}
+    ledger = Ledger.open(folder, {"sessions": data, "defaults": defaults} | {k: str(v) for k, v in options.items()})
 
     experiments = list(dict.fromkeys(row.experiment for table in tables for row in table.rows))
     runs = {f"{experiment}, seed {seed}": (experiment, seed) for seed in range(seeds) for experiment in experiments}

@@ -48,7 +48,8 @@ class Runner:
             settings, labels = {**settings, **dict.fromkeys(experiment.switched_off, 0)}, int(data.has_pose.sum())
             job = self._job("adapt", experiment, seed, int(data.is_measured.sum()))
             fitted = fit_to_room(trained.model, trained.source, data, METHODS[experiment.method], settings, job)
-        if not (scores := fitted.model.score(target, self.cluster.device)):
+        # The paper's networks always give a pose, and so all rows are scored on the same frames.
+        if not (scores := fitted.model.score(target, self.cluster.device, heeds_presence=False)):
             raise AdaposeError(f"The test part of {experiment.target} shows no person. Leave out its empty sessions.")
         if experiment.method:
             shutil.rmtree(job.folder)
