@@ -18,8 +18,9 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/adapose demo $(ARGS)
 
+# Half of the tests compute and half wait on real time, so two at once nearly halve it.
 test: setup
-	$(BIN)/pytest $(ARGS)
+	$(if $(ARGS),$(BIN)/pytest $(ARGS),OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile)
 
 # mypy and import-linter cannot follow the mapping of folders into adapose.*, so they get a copy laid out as installed.
 lint: setup

@@ -59,7 +59,7 @@ def _two_processes(scratch: Path) -> None:
         trained, adapted = scratch / f"trained-{count}", scratch / f"adapted-{count}"
         for command in (
             ["train", scratch / str(MINUTES[0]), "--out", trained],
-            ["adapt", trained, scratch / "new", "--label-share", "0.1", "--out", adapted],
+            ["adapt", trained, scratch / "new", "--label-share", "0.1", "--no-check", "--out", adapted],
         ):
             subprocess.run([sys.executable, *launcher, "-m", "adapose", *command], check=True, capture_output=True)
         tests = (trained, "same"), (adapted, "new-test")

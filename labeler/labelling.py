@@ -59,6 +59,13 @@ def label(
     return filmed
 
 
+def prepare_models(backend: str = "hrnet", checkpoint: Path | str | None = None) -> None:
+    """Download and export now whatever `label` will need, or fail as it would."""
+    runtime = Runtime.choose()
+    backend_type(backend)(runtime, Path(checkpoint) if checkpoint else None)
+    Detr(runtime)
+
+
 def _due(sessions: list[Session], overwrite: bool) -> Iterator[Session]:
     for session in sessions:
         if not session.video_path.exists():

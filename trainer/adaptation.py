@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
+
 from adapose.errors import AdaposeError, choose
 from adapose.model import Model
 from adapose.model.card import Run
@@ -12,7 +14,9 @@ from adapose.session import find_sessions
 from adapose.trainer.checkpoint import load_model, load_source_sample
 from adapose.trainer.data.extraction import digest, extracted, require_labels, shared_image_size, slowest_rate_hz
 from adapose.trainer.data.scaling import Room
+from adapose.trainer.data.splits import by_scattered_blocks, by_sessions
 from adapose.trainer.fitting import fit_to_room
+from adapose.trainer.judging import judge
 from adapose.trainer.loop.cluster import joined_cluster
 from adapose.trainer.loop.optimise import Job
 from adapose.trainer.methods import METHODS
@@ -30,6 +34,7 @@ def adapt(
     settings: Mapping[str, float] = {},
     label_share: float = 1.0,
     source: Sequence[Path | str] = (),
+    check: bool = True,
     seed: int = 0,
     epochs: float | None = None,
     updates: int | None = None,
@@ -40,6 +45,7 @@ def adapt(
 
     `settings` replace the method's defaults.
     `source` has the sessions of the model's own room, in place of its sample.
+    `check` holds back some labels, and keeps the model from before if it scores better on them.
     """
     opened, found, method_type = Model(model), find_sessions(sessions), choose("method", method, METHODS)
     card, trained, image_size = opened.card, load_model(opened), shared_image_size(found)
@@ -58,20 +64,34 @@ def adapt(
             else:
                 source_room = load_source_sample(opened)
             data = stack.enter_context(extracted(found, spec, folder)).with_label_share(label_share, seed)
-        if not (labelled_steps := int(data.has_pose.sum())):
+        split = by_scattered_blocks(data) if check else by_sessions(data, [])
+        if not (labelled_steps := int(split.training.has_pose.sum())):
             if method_type.needs_target_labels:
                 fix = "Run `adapose label` first" if label_share else "Raise --label-share"
                 raise AdaposeError(f"The method {method} needs labels, and has none. {fix}.")
             log.warning("There are no labelled poses, so expect little gain. A few labels help a lot.")
         updates = trained.network.recipe.updates("adapt", int(data.is_measured.sum()), epochs, updates)
         record: dict[str, str | float] = {"method": method, **settings, "label_share": label_share}
-        record |= {"seed": seed, "updates": updates}
+        record |= {"check": check, "seed": seed, "updates": updates}
         job = Job("Adapting", folder / digest([*found, *sources], len(found), card, record), seed, updates, cluster)
-        fitted = fit_to_room(trained, source_room, data, method_type, settings, job)
+        fitted = fit_to_room(trained, source_room, split.training, method_type, settings, job)
         if cluster.is_leader:
-            used = sessions_used([*found, *sources])
-            run = Run(command="adapt", settings=record, sessions=used, labelled_steps=labelled_steps)
-            changes = {"history": [*card.history, run], "front_end": spec, "mean_pose": fitted.model.mean_pose}
-            changes["image_size"] = image_size if labelled_steps else card.image_size
-            workspace.save(card.model_copy(update=changes), fitted, job)
+            view_size = image_size if image_size and labelled_steps else card.image_size
+            zoom = np.divide(view_size, card.image_size)
+            is_undone, comparison = judge(trained, fitted.model, split, zoom, cluster.device)
+            if is_undone:
+                fitted = fitted._replace(model=trained)
+            else:
+                changes = {"front_end": spec, "mean_pose": fitted.model.mean_pose, "image_size": view_size}
+                card = card.model_copy(update=changes)
+            run = Run(
+                command="adapt",
+                settings=record,
+                sessions=sessions_used([*found, *sources]),
+                labelled_steps=labelled_steps,
+                held_back_from="labels that were held back",
+                held_back=comparison,
+                was_undone=is_undone,
+            )
+            workspace.save(card.model_copy(update={"history": [*card.history, run]}), fitted, job)
     return workspace.finish(fitted)

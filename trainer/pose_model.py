@@ -28,22 +28,21 @@ class PoseModel(nn.Module):
         return self.view.in_pixels(estimate.pose[0].cpu()), estimate.presence_logit[0].cpu().sigmoid()
 
     def score(self, split: Split, device: torch.device, *, heeds_presence: bool = True) -> Comparison | None:
-        """As `evaluate` would, on the camera's frames that lie nearest to the test's steps."""
-        pairs = []
+        return compare(*self.test_frames(split, device, heeds_presence=heeds_presence), np.array(self.mean_pose))
+
+    def test_frames(self, split: Split, device: torch.device, *, heeds_presence: bool = True) -> tuple[Floats, Floats]:
+        """Poses and labels as `evaluate` would pair them, for the camera's frames nearest to the test's steps."""
+        pairs: list[tuple[Floats, Floats]] = [(np.empty((0, JOINT_COUNT, 2)),) * 2]
         self.eval().to(device)
         for part in split.training.parts:
             if split.is_test[part.steps].any() and (labels := part.session.labels()):
                 nearest = ((part.time_ns[:-1] + part.time_ns[1:]) // 2).searchsorted(labels.time_ns)
                 is_test = split.is_test[part.steps][nearest] & (labels.time_ns <= part.time_ns[-1])
-                poses = resample(
-                    part.time_ns, self._poses(split, part, device, heeds_presence), labels.time_ns[is_test]
-                )
-                pairs.append((poses, labels.keypoints[is_test]))
+                poses = self._poses(split, part, device, heeds_presence)
+                pairs.append((resample(part.time_ns, poses, labels.time_ns[is_test]), labels.keypoints[is_test]))
         self.cpu()
-        if not pairs:
-            return None
         predicted, truth = map(np.concatenate, zip(*pairs, strict=True))
-        return compare(predicted, truth, np.array(self.mean_pose))
+        return predicted, truth
 
     @torch.no_grad()
     def _poses(self, split: Split, part: Part, device: torch.device, heeds_presence: bool) -> Floats:

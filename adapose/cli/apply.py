@@ -6,7 +6,7 @@ from cyclopts import Parameter
 from adapose.arrays import all_known
 from adapose.cli.options import HoldOut
 from adapose.cli.reports import print_comparison, print_table
-from adapose.trainer import evaluation, prediction
+from adapose.trainer import evaluation, prediction, sharing
 
 
 def evaluate(
@@ -67,3 +67,13 @@ def predict(model: Path, session: Path, /, *, out: Path, overwrite: bool = False
     result.write(out, overwrite=overwrite)
     poses = all_known(result.keypoints).sum()
     print(f"{out} ({result.source}): {len(result.time_ns)} rows, {poses} with a pose")
+
+
+def share(model: Path, /, *, out: Path) -> None:
+    """Copy a model without its sample of people's movements, their names, or its logs.
+
+    Args:
+        model: The model folder.
+        out: The folder to create. `adapt` needs --source for it.
+    """
+    print(sharing.share(model, out).path)

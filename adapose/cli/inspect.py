@@ -4,7 +4,7 @@ from pathlib import Path
 from adapose.cli.reports import describe_loss, print_comparison, print_rows
 from adapose.collector.inspecting import SessionReport, Stream, inspect_session
 from adapose.errors import AdaposeError
-from adapose.model.card import CARD_FILE, Model
+from adapose.model.card import CARD_FILE, SOURCE_SAMPLE_FILE, Model
 from adapose.progress import progress
 from adapose.session import find_sessions
 from adapose.session.comparison import differences
@@ -98,8 +98,9 @@ def _describe_model(model: Model) -> None:
         "Input": f"{spec.shape} {kind}, {spec.packet_rate_hz:.0f} packets a second",
         "Output": f"17 joints in {card.image_size} pixels",
         "History": "\n".join(runs),
-        "Privacy": "Its source sample holds features and poses of the people it was trained on.",
+        "Privacy": (model.path / SOURCE_SAMPLE_FILE).exists()
+        and "It holds features and poses of the people it was trained on. `adapose share` makes a copy without.",
     }
     print_rows(rows)
     if (last := card.history[-1]).held_back:
-        print_comparison(f"On {last.held_back_from}", last.held_back, simulated=card.is_simulated)
+        print_comparison(f"On {last.held_back_from}", last.held_back, simulated=card.is_simulated, names=last.row_names)

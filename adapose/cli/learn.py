@@ -4,8 +4,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from adapose.cli.options import Count, HoldOut, Positive, Seed, Share
-from adapose.cli.reports import print_comparison
+from adapose.cli.options import Count, HoldOut, Positive, Seed, Share, Sources
+from adapose.cli.reports import print_adaptation, print_comparison
 from adapose.errors import AdaposeError
 from adapose.trainer import adaptation, training
 from adapose.trainer.reproduce import reproducing
@@ -63,7 +63,8 @@ def adapt(
     no_output_consistency: bool = False,
     setting: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
     label_share: Share = 1.0,
-    source: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
+    source: Sources = (),
+    no_check: bool = False,
     seed: Seed = 0,
     epochs: Positive | None = None,
     updates: Count | None = None,
@@ -82,6 +83,7 @@ def adapt(
         setting: One of the method's settings, such as output_ratio=0.5. May be repeated.
         label_share: Use only this share of the labels, such as 0.01.
         source: The sessions of the model's own room, in place of the sample in it. May be repeated.
+        no_check: Learn from every label, and keep the result even if it is worse.
         seed: Equal seeds give equal models.
         epochs: How many passes over the new room's CSI. Default: by the network's recipe.
         updates: How many batches, in place of --epochs.
@@ -99,13 +101,14 @@ def adapt(
         settings=dict(map(_parse_setting, setting)) | {name: 0 for name, is_off in switches.items() if is_off},
         label_share=label_share,
         source=source,
+        check=not no_check,
         seed=seed,
         epochs=epochs,
         updates=updates,
         device=device,
         overwrite=overwrite,
     )
-    print(f"{out}: adapted with {adapted.card.history[-1].labelled_steps} labelled steps")
+    print_adaptation(adapted)
     _suggest_evaluate(out)
 
 

@@ -1,6 +1,7 @@
 """What several commands share."""
 
 import signal
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, validators
@@ -10,6 +11,8 @@ Port = Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))]
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 Positive = Annotated[float, Parameter(validator=validators.Number(gt=0, lt=1e9))]
 Seconds = Annotated[float, Parameter(validator=validators.Number(gt=0))]
+Camera = Annotated[str | None, Parameter(env_var="ADAPOSE_CAMERA")]
+Sources = Annotated[tuple[Path, ...], Parameter(show_default=False)]
 HoldOut = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Share = Annotated[float, Parameter(validator=validators.Number(gte=0, lte=1))]
 

@@ -1,37 +1,28 @@
 import signal
 import sys
 import threading
-import time
 import webbrowser
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-from rich.live import Live
-from rich.text import Text
-
-from adapose.cli.options import TERMINATING_SIGNALS, Seconds
+from adapose.cli.options import TERMINATING_SIGNALS, Camera, Seconds
+from adapose.cli.recording_display import recording_display
 from adapose.cli.reports import describe_session, print_findings
 from adapose.collector import recording
 from adapose.collector.checking import check_setup, preview_file
-from adapose.collector.monitor import LiveStatus
+from adapose.collector.routine import ROUTINE_S
 from adapose.errors import AdaposeError
 from adapose.link.address import find_router
-from adapose.progress import stderr
 from adapose.session.info import Study
 from adapose.settings import load_settings
-
-_LOG_INTERVAL_S = 10
 
 
 def record(
     *,
     out: Path | None = None,
     router: str | None = None,
-    camera: Annotated[str | None, Parameter(env_var="ADAPOSE_CAMERA")] = None,
+    camera: Camera = None,
     seconds: Seconds | None = None,
+    guided: bool = False,
     person: str | None = None,
     room: str | None = None,
     action: str | None = None,
@@ -45,6 +36,7 @@ def record(
         router: The receiver, as HOST[:PORT]. Default: from adapose.toml.
         camera: An index, a stream URL, a video file (looped), or "none". Default: from adapose.toml.
         seconds: How long to record. Default: until Ctrl-C.
+        guided: Show large prompts that lead one person through two minutes of places and movements.
         person: Who is recorded.
         room: Where.
         action: What they do.
@@ -61,7 +53,7 @@ def record(
     address = find_router(router)
     if chosen is None:
         raise AdaposeError("No camera is set. Pass --camera with an index from `adapose record --check`, or none.")
-    stop = threading.Event()
+    stop, seconds = threading.Event(), seconds or (ROUTINE_S if guided else None)
 
     def finish(*_: object) -> None:
         """The first signal ends the recording in good order. A second does not wait for the delay to be measured."""
@@ -71,7 +63,7 @@ def record(
 
     for ending in signal.SIGINT, *TERMINATING_SIGNALS:
         signal.signal(ending, finish)
-    with _status_line("" if seconds else " (Ctrl-C to finish)") as show:
+    with recording_display("" if seconds else " (Ctrl-C to finish)", guided=guided) as show:
         session = recording.record(
             out,
             address,
@@ -93,21 +85,3 @@ def _check(router: str | None, camera: str | None, out: Path, seconds: float | N
     elif preview_file().exists() and sys.stdout.isatty():
         threading.Thread(target=webbrowser.open, args=[preview_file().as_uri()]).start()
     sys.exit(0 if is_fine else 1)
-
-
-@contextmanager
-def _status_line(hint: str) -> Iterator[Callable[[LiveStatus], None]]:
-    """One line that is redrawn; or in a log, a new one now and then."""
-    logged_at_s = -float("inf")
-
-    def log(status: LiveStatus) -> None:
-        nonlocal logged_at_s
-        if time.monotonic() - logged_at_s >= _LOG_INTERVAL_S:
-            logged_at_s = time.monotonic()
-            stderr.print(f"{status}{hint}", soft_wrap=True)
-
-    if not stderr.is_terminal:
-        yield log
-        return
-    with Live(Text("Waiting for the router and the camera"), console=stderr, auto_refresh=False) as line:
-        yield lambda status: line.update(Text(f"Recording{hint}\n{status}"), refresh=True)

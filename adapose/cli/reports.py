@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from adapose.errors import Finding
+from adapose.model import Model
 from adapose.model.card import Comparison, JointScores, Scores, two_places
 from adapose.session import Session
 
@@ -55,10 +56,23 @@ def print_scores(title: str, rows: Mapping[str, Scores], *, simulated: bool) -> 
     print("@50: PCK, the % of joints within 50% of a torso of the label. Error: in torsos.")
 
 
-def print_comparison(title: str, comparison: Comparison, *, simulated: bool) -> None:
-    print_scores(title, comparison.rows, simulated=simulated)
+def print_comparison(title: str, comparison: Comparison, *, simulated: bool, names: Mapping[str, str] = {}) -> None:
+    print_scores(
+        title, {names.get(name, name): scores for name, scores in comparison.rows.items()}, simulated=simulated
+    )
     if comparison.warning:
         print(comparison.warning)
+
+
+def print_adaptation(model: Model) -> None:
+    run = model.card.history[-1]
+    print(f"{model.path}: adapted with {run.labelled_steps} labelled steps")
+    if not run.held_back:
+        print("No labels were held back, so it could NOT be checked that the model is any better.")
+        return
+    print_comparison(f"On {run.held_back_from}", run.held_back, simulated=model.card.is_simulated, names=run.row_names)
+    if run.was_undone:
+        print("Adapting did not help, so the model is as it was. Record for longer, or check the labels.")
 
 
 def print_table(rows: Mapping[str, JointScores]) -> None:

@@ -88,6 +88,14 @@ class Run(Frozen):
     held_back_from: str | None = None
     """What `held_back` was scored on, in words."""
     held_back: Comparison | None = None
+    """For `adapt`, its `model` is the one that was kept, and its `rival` the one that was not."""
+    was_undone: bool = False
+    """The adapted model scored worse, so this is the one from before."""
+
+    @property
+    def row_names(self) -> dict[str, str]:
+        kept, dropped = ("Before", "After") if self.was_undone else ("After", "Before")
+        return {"Model": f"{kept} (kept)", "Other model": dropped} if self.command == "adapt" else {}
 
 
 class ModelCard(Document):

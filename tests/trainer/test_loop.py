@@ -63,13 +63,13 @@ def test_an_adaptation_resumes_with_its_methods_own_state(method, simulated, mon
         raise KeyboardInterrupt
 
     train([simulated.path], "trained", network="wpnet-small", updates=2)
-    adapt("trained", [simulated.path], "whole", method=method, updates=8)
+    adapt("trained", [simulated.path], "whole", method=method, updates=8, check=False)
     with monkeypatch.context() as patch:
         failing_at(patch, 5, interrupt)
         with pytest.raises(KeyboardInterrupt):
-            adapt("trained", [simulated.path], "broken", method=method, updates=8)
+            adapt("trained", [simulated.path], "broken", method=method, updates=8, check=False)
     failing_at(monkeypatch, 3, interrupt)  # only a run that starts again gets there
-    adapt("trained", [simulated.path], "broken", method=method, updates=8)
+    adapt("trained", [simulated.path], "broken", method=method, updates=8, check=False)
     assert weights("broken") == weights("whole")
 
 
@@ -104,9 +104,9 @@ def test_two_processes_train_and_adapt_as_well_as_one(simulated):
         return result.stdout
 
     assert torchrun("train", simulated.path, "--out", "two", "--updates", 150).count("trained on") == 1
-    torchrun("adapt", "two", simulated.path, "--out", "two-adapted", "--updates", 60)
+    torchrun("adapt", "two", simulated.path, "--out", "two-adapted", "--updates", 60, "--no-check")
     train([simulated.path], "one", updates=150)
-    adapt("one", [simulated.path], "one-adapted", updates=60)
+    adapt("one", [simulated.path], "one-adapted", updates=60, check=False)
     for stage in "", "-adapted":
         one, two = (evaluate(name + stage, [simulated.path]) for name in ("one", "two"))
         assert two.model.mean_error == pytest.approx(one.model.mean_error, rel=0.25)

@@ -17,6 +17,7 @@ from adapose.trainer.checkpoint import load_model
 from adapose.trainer.evaluation import evaluate
 from adapose.trainer.prediction import predict
 from adapose.trainer.training import train
+from support.commands import adapose
 from support.samples import joined
 
 
@@ -89,7 +90,7 @@ def test_a_much_slower_session_is_refused_until_the_model_is_adapted_to_it(model
     slow = variant("slow", **dict.fromkeys(["csi", "csi_time", "rssi"], lambda rows: rows[::3]))
     with pytest.raises(AdaposeError, match="packets a second"):
         predict(model.path, slow)
-    adapt(model.path, [slow], "adapted", updates=3)
+    adapt(model.path, [slow], "adapted", updates=3, check=False)
     assert np.isfinite(predict("adapted", slow).keypoints).mean() > 0.9
 
 
@@ -133,10 +134,35 @@ def test_adapting_draws_in_the_new_cameras_pixels(model, variant):
     assert evaluate("adapted", [moved]).model.pck[50] > 80
 
 
-def test_the_consistency_loss_changes_what_is_learned(model, simulated):
-    for method in "adapose", "finetune":
-        adapt(model.path, [simulated.path], method, method=method, updates=3)
-    assert Path("adapose/weights.safetensors").read_bytes() != Path("finetune/weights.safetensors").read_bytes()
+def test_adapting_keeps_the_better_model_and_shows_both(model, variant):
+    moved = variant("moved", keypoints=lambda points: points + 300)
+    lines = adapose("adapt", model.path, moved, "--out", "helped", "--updates", 10).splitlines()
+    after, before = (next(line for line in lines if line.startswith(name)) for name in ("After (kept)", "Before"))
+    assert float(after.split()[2]) > 50 > float(before.split()[1])
+
+    def wrong_except_where_held_back(keypoints):
+        return keypoints + 300 * (abs(np.arange(len(keypoints)) - 175) > 45)[:, None, None]
+
+    misleading = variant("misleading", keypoints=wrong_except_where_held_back)
+    assert "did not help" in adapose("adapt", model.path, misleading, "--out", "undone", "--updates", 10)
+    np.testing.assert_array_equal(predict("undone", moved).keypoints, predict(model.path, moved).keypoints)
+    assert "could NOT be checked" in adapose(
+        "adapt", model.path, moved, "--out", "few", "--updates", 1, "--label-share", 0.02
+    )
+
+
+def test_a_shared_copy_predicts_the_same_and_names_nobody(model, simulated):
+    assert "adapose share" in adapose("inspect", model.path)
+    adapose("share", model.path, "--out", "shared")
+    assert sorted(file.name for file in Path("shared").glob("[!.]*")) == [
+        "model.json",
+        "model.onnx",
+        "weights.safetensors",
+    ]
+    assert "person-000" in (model.path / "model.json").read_text()
+    assert "person-000" not in Path("shared/model.json").read_text()
+    assert "Privacy" not in adapose("inspect", "shared")
+    assert evaluate("shared", [simulated.path]) == evaluate(model.path, [simulated.path])
 
 
 def test_unlabelled_sessions_adapt_with_a_warning_but_do_not_train(model, variant, caplog):

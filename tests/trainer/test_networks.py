@@ -60,7 +60,10 @@ def test_the_papers_input_is_the_last_32_packets_amplitudes_whatever_the_gain():
 @pytest.mark.parametrize("network", ["compact", "wpnet-small", "wisppn-small"])
 def test_each_method_adapts_each_network_in_its_own_way_and_the_graph_agrees(network, simulated):
     train([simulated.path], "trained", network=network, updates=30)
-    models = [adapt("trained", [simulated.path], name, method=name, updates=3, label_share=0.2) for name in METHODS]
+    models = [
+        adapt("trained", [simulated.path], name, method=name, updates=3, label_share=0.2, check=False)
+        for name in METHODS
+    ]
     weights = [torch.nn.utils.parameters_to_vector(load_model(model).parameters()) for model in models]
     assert not any(torch.equal(*pair) for pair in itertools.combinations(weights, 2))
     assert models[0].card.history[-1].labelled_steps == pytest.approx(0.2 * 370, abs=3)
@@ -73,12 +76,12 @@ def test_each_method_adapts_each_network_in_its_own_way_and_the_graph_agrees(net
 
 
 def test_with_both_switches_off_adapose_learns_from_nothing_but_labels(model, simulated):
-    off = "--no-feature-consistency", "--no-output-consistency"
+    off = "--no-feature-consistency", "--no-output-consistency", "--no-check"
     adapose("adapt", model.path, simulated.path, "--out", "off", "--updates", 3, *off)
     other_ratios = {"feature_ratio": 9, "output_ratio": 9}
     for name, weights in ("same", (0, 0)), ("feature", (0.1, 0)), ("output", (0, 0.1)):
         settings = other_ratios | dict(zip(("feature_weight", "output_weight"), weights, strict=True))
-        adapt(model.path, [simulated.path], name, updates=3, settings=settings)
+        adapt(model.path, [simulated.path], name, updates=3, settings=settings, check=False)
     off, same, feature, output = (
         Path(n, "weights.safetensors").read_bytes() for n in ("off", "same", "feature", "output")
     )

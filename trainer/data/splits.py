@@ -12,6 +12,7 @@ from adapose.trainer.data.dataset import Dataset
 HELD_BACK_SHARE = 0.1
 GAP_STEPS = 66  # two seconds: longer than any network's context, and the same for all, so that they are scored alike
 TRAINING_SHARE, TEST_SHARE = 0.6, 0.2  # the paper's. Its other fifth is for validation, and nothing here is selected
+_EVERY_BLOCKS, _BLOCK_MARGIN_STEPS, _MIN_HELD_POSES = 7, 8, 10
 
 
 class Split(NamedTuple):
@@ -33,6 +34,19 @@ def by_last_tenth(data: Dataset) -> Split:
             is_training[part.steps][labelled[-count] - GAP_STEPS :] = False
             is_test[part.steps][labelled[-count] :] = True
     return Split(data.only(is_training), is_test)
+
+
+def by_scattered_blocks(data: Dataset) -> Split:
+    """Holds back the labels of every seventh two seconds that has any, and leaves their CSI in use.
+
+    A short recording goes through each place once, so its end alone would be neither typical nor spare.
+    """
+    block_of_step = np.arange(len(data)) // GAP_STEPS
+    is_held = np.isin(block_of_step, np.unique(block_of_step[data.has_pose])[_EVERY_BLOCKS // 2 :: _EVERY_BLOCKS])
+    if (is_held & data.has_pose).sum() < _MIN_HELD_POSES:
+        return Split(data, np.zeros(len(data), bool))
+    is_near = np.convolve(is_held, np.ones(2 * _BLOCK_MARGIN_STEPS + 1), "same") > 0
+    return Split(data.labelled_only_at(~is_near), is_held & data.has_label)
 
 
 def by_shuffled_frames(data: Dataset, seed: int) -> Split:

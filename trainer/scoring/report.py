@@ -15,7 +15,8 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: #fff; m
 h2 { margin: 2.2rem 0 .5rem; font-size: 1.15rem }
 svg { width: 100%; height: auto }
 .table { overflow-x: auto }
-table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; white-space: nowrap }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; overflow-wrap: normal }
+td { white-space: nowrap }
 th, td { padding: .25rem .6rem; text-align: right; border-bottom: 1px solid #e5e7eb }
 th:first-child, td:first-child { text-align: left }
 .caution { background: #fff4e5; border-left: 4px solid #d9730d; padding: .5rem .8rem }
@@ -70,7 +71,7 @@ def _scores_table(rows: Mapping[str, Scores]) -> str:
 
 
 def _groups_table(groups: Mapping[str, Comparison]) -> str:
-    others = list(next(iter(groups.values())).rows)[1:]
+    others = [f"{name}'s error" for name in next(iter(groups.values())).rows][1:]
     return _table(
         ["", "Frames", "Coverage", "PCK@50", "PCK@20", "Limb R²", "Error", *others, "Beats both"],
         (

@@ -1,0 +1,57 @@
+from pathlib import Path
+
+from adapose.cli.options import Camera, Seconds, Sources
+from adapose.cli.recording_display import recording_display
+from adapose.cli.reports import print_adaptation
+from adapose.collector.routine import ROUTINE_S
+from adapose.errors import AdaposeError
+from adapose.link.address import find_router
+from adapose.settings import load_settings
+from adapose.workflows import calibration
+
+
+def calibrate(
+    model: Path,
+    /,
+    *,
+    out: Path,
+    router: str | None = None,
+    camera: Camera = None,
+    seconds: Seconds = ROUTINE_S,
+    backend: str = "hrnet",
+    checkpoint: Path | None = None,
+    source: Sources = (),
+    discard_video: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Adapt a model to this room: follow the prompts for two minutes, and the rest is done for you.
+
+    Args:
+        model: The trained model.
+        out: The model folder to create. The recording is kept beside it.
+        router: The receiver, as HOST[:PORT]. Default: from adapose.toml.
+        camera: An index, a stream URL or a video file. Default: from adapose.toml.
+        seconds: How long to record.
+        backend: The pose model, as for `label`.
+        checkpoint: Its weights, as for `label`.
+        source: The sessions of the model's own room, if it has no sample of them. May be repeated.
+        discard_video: Delete the video once the model is made.
+        overwrite: Replace the model at --out.
+    """
+    if (chosen := camera or load_settings().camera) in (None, "none"):
+        raise AdaposeError("Calibrating needs a camera. Pass --camera with an index from `adapose record --check`.")
+    adapted, session = calibration.calibrate(
+        model,
+        out,
+        find_router(router),
+        str(chosen),
+        seconds=seconds,
+        backend=backend,
+        checkpoint=checkpoint,
+        source=source,
+        discard_video=discard_video,
+        overwrite=overwrite,
+        display=recording_display(guided=True),
+    )
+    print(f"{session.path}: the recording, {'without' if discard_video else 'with'} its video")
+    print_adaptation(adapted)
