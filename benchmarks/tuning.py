@@ -27,8 +27,8 @@ CANDIDATES = {
     },
     "AdaPose, r 0.1, weight 0.3, one kernel": ("adapose", _adapose(0.1, 0.3), ONE_KERNEL),
     **{
-        f"{method.upper()}, weight {weight}": (method, {"weight": weight}, FIVE_KERNELS)
-        for method in ("mmd", "dann")
+        f"{method.upper()}, weight {weight}": (method, {name: weight}, FIVE_KERNELS)
+        for method, name in [("mmd", "weight"), ("dann", "adversarial_weight")]
         for weight in (0.1, 1)
     },
 }

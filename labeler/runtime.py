@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-import torch
 
 from adapose.arrays import Bytes, Floats
 from adapose.cache import cache_path
@@ -20,6 +19,7 @@ from adapose.progress import progress
 # Importing this converter, which OpenVINO does if it can, sends a usage report to Intel.
 sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
+import torch  # noqa: E402  # second, so that where both are absent the error names the extra for labelling
 
 Network = Callable[[Bytes], Floats]
 """Takes RGB pictures [pictures, height, width, 3]."""

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from adapose.errors import AdaposeError
@@ -24,6 +25,8 @@ class Workspace:
         self._out, self._replaces = Path(out), _MODEL_FILES if overwrite else ()
         check_folder_is_free(self._out, replaces=self._replaces, hint=_HINT)
         self.folder = self._beside(".unfinished")
+        spares = (self._beside("-last-good" + f"-{number}" * (number > 1)) for number in count(1))
+        self._last_good = next(path for path in spares if not path.exists())
 
     @contextmanager
     def open(self) -> Iterator[Path]:
@@ -40,8 +43,9 @@ class Workspace:
             raise
 
     def save(self, card: ModelCard, fitted: Fitted, job: Job) -> None:
-        out, replaces = (self._beside("-last-good"), _MODEL_FILES) if fitted.divergence else (self._out, self._replaces)
-        with new_folder(out, replaces=replaces, hint=_HINT) as folder:
+        with new_folder(
+            self._last_good if fitted.divergence else self._out, replaces=self._replaces, hint=_HINT
+        ) as folder:
             save_model(folder, card, fitted.model, fitted.source)
             (folder / LOGS_FOLDER).mkdir()
             for number, log in enumerate(sorted((job.folder / LOGS_FOLDER).iterdir())):
@@ -52,7 +56,7 @@ class Workspace:
         if fitted.divergence:
             raise AdaposeError(
                 f"The loss stopped being finite at update {fitted.divergence.at_update}. The model as it was after "
-                f"{fitted.divergence.kept_updates} updates is in {self._beside('-last-good')}. Check the labels for "
+                f"{fitted.divergence.kept_updates} updates is in {self._last_good}. Check the labels for "
                 "wild values, or lower the method's weights."
             )
         return Model(self._out)

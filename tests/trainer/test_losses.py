@@ -84,7 +84,7 @@ def test_gradient_reversal_keeps_values_and_turns_the_gradient():
 
 
 def test_dann_teaches_its_discriminator_and_sets_the_extractor_against_it():
-    method, (source, target) = METHODS["dann"](network(), {"weight": 1}), two_rooms(channels=112)
+    method, (source, target) = METHODS["dann"](network(), {"adversarial_weight": 1}), two_rooms(channels=112)
     method.compare(source, target._replace(embeddings=target.embeddings.requires_grad_()), 0.1)[
         "adversarial"
     ].backward()

@@ -18,7 +18,7 @@ class AdaPose(Method):
     The ratios are the paper's r1 and r2, and the weights its alpha and beta. It gives no values, so these are ours.
     """
 
-    defaults = {"feature_ratio": 1.0, "output_ratio": 1.0, "feature_weight": 0.01, "output_weight": 0.01}
+    defaults = {"feature_ratio": 0.1, "output_ratio": 0.1, "feature_weight": 0.03, "output_weight": 0.03}
     compares_rooms = True
     needs_target_labels = False
 

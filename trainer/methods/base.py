@@ -48,7 +48,8 @@ class Method(nn.Module):
                 raise AdaposeError(f"This method has no setting {name}. It has: {', '.join(self.defaults) or 'none'}.")
             if not 0 <= value < math.inf:
                 raise AdaposeError(f"The setting {name} is {value}. Give a number of 0 or more.")
-        self.settings, self._regression_loss = {**self.defaults, **settings}, network.loss
+        usual = {name: network.recipe.method_settings.get(name, value) for name, value in self.defaults.items()}
+        self.settings, self._regression_loss = {**usual, **settings}, network.loss
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """The terms of the loss, by name."""

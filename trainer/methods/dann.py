@@ -16,7 +16,7 @@ def reverse_gradient(values: Tensor, strength: float) -> Tensor:
 
 
 class Dann(Method):
-    defaults = {"weight": 0.1}
+    defaults = {"adversarial_weight": 1.0}
     compares_rooms = True
     needs_target_labels = False
 
@@ -31,4 +31,4 @@ class Dann(Method):
         logits = self.discriminator(reverse_gradient(pooled, strength)).squeeze(1)
         is_target = torch.arange(len(logits), device=logits.device) >= len(source.embeddings)
         confusion = nn.functional.binary_cross_entropy_with_logits(logits, is_target.float())
-        return {"adversarial": self.settings["weight"] * confusion}
+        return {"adversarial": self.settings["adversarial_weight"] * confusion}

@@ -12,7 +12,7 @@ from adapose.trainer.networks import Network
 
 
 class Lirr(Dann):
-    defaults = {"weight": 0.1, "risk_weight": 0.1}  # as in its authors' code
+    defaults = {"adversarial_weight": 0.1, "risk_weight": 0.1}  # as in its authors' code
     needs_target_labels = True
 
     def __init__(self, network: Network, settings: Mapping[str, float] = {}) -> None:

@@ -23,6 +23,8 @@ class Recipe(ABC):
     max_gradient_norm = math.inf
     uses_mixed_precision = False
     standardises_each_room = False
+    method_settings: dict[str, float] = {}
+    """Where a method's defaults do not suit this kind of network."""
     source_sample_bytes: int
 
     def updates(self, stage: Stage, steps: int, epochs: float | None = None, updates: int | None = None) -> int:
@@ -73,6 +75,14 @@ class ClipRecipe(Recipe):
     quick_updates = {"train": 900, "adapt": 300}
     max_gradient_norm = 1.0
     standardises_each_room = True
+    method_settings = {
+        # Standardising leaves little distance between the rooms' inputs, so AdaPose's ratios are far larger.
+        "feature_ratio": 1.0,
+        "output_ratio": 1.0,
+        "feature_weight": 0.003,
+        "output_weight": 0.003,
+        "adversarial_weight": 0.1,
+    }
     source_sample_bytes = 16_000_000
 
     def default_updates(self, stage: Stage, steps: int) -> int:

@@ -48,7 +48,8 @@ def reproduce(
         scenes = _two_scenes(sessions_a, sessions_b)
         tables, splits = paper_tables(network), dict(SCENE_SPLITS)
     data = " ".join(map(digest, scenes.values()))
-    defaults = repr(([method.defaults for method in METHODS.values()], NETWORKS[network].recipe.quick_updates))
+    recipe = NETWORKS[network].recipe
+    defaults = repr(([method.defaults for method in METHODS.values()], recipe.method_settings, recipe.quick_updates))
     options = {"network": network, "--quick": quick, "updates": updates, "protocol": protocol}
     ledger = Ledger.open(folder, {"sessions": data, "defaults": defaults} | {k: str(v) for k, v in options.items()})
 
