@@ -13,6 +13,7 @@ Colours = list[float]
 
 MIN_OVERLAP = 0.2
 _ALIKE = 0.8
+_LEVELS = 5
 _REMEMBERED_BYSTANDERS = 16
 
 
@@ -61,9 +62,12 @@ def _middle(box: Box) -> Box:
 
 
 def _colours(picture: Bytes, box: Box) -> Colours:
-    room = np.median(picture[::8, ::8], axis=(0, 1)).clip(1)  # dividing by it undoes a change of light or exposure
-    levels = np.digitize(picture[_middle(box).pixels()] / room, [0.3, 0.65, 1.1])
-    counts = np.bincount((levels @ (16, 4, 1)).ravel(), minlength=64)
+    # Dividing by the room's brighter parts undoes a change of light or exposure.
+    white = np.quantile(picture[::8, ::8], 0.8, axis=(0, 1)).clip(1)
+    levels = (picture[_middle(box).pixels()][::2, ::2].reshape(-1, 3) / white).clip(0, 1) * (_LEVELS - 1)
+    # Each pixel is shared between its two nearest levels, so that a small change of colour is a small change here.
+    red, green, blue = (1 - abs(levels.T[..., None] - np.arange(_LEVELS))).clip(0)
+    counts = np.einsum("pr,pg,pb->rgb", red, green, blue).ravel()
     colours: Colours = np.sqrt(counts / max(counts.sum(), 1)).tolist()
     return colours
 

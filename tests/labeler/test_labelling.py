@@ -45,7 +45,7 @@ def test_joints_land_where_the_coco_team_put_them(photograph):
 
 def test_an_empty_room_is_empty_and_whoever_comes_in_alone_is_followed(visit):
     state = visit.labels().state
-    assert (state[np.r_[:26, 87:114]] == FrameState.EMPTY).all()
+    assert (state[np.r_[:27, 89:114]] == FrameState.EMPTY).all()
     assert (state[np.r_[43:77, 126:140]] == FrameState.PERSON).all()
     assert not (state[np.r_[31:83, 119:140]] == FrameState.EMPTY).any()
 

@@ -10,7 +10,7 @@ from support.watching import assert_skeleton_moves
 
 
 def errors_in(output):
-    rows = re.findall(r"^(Constant pose|Unadapted|Adapted) +\S+ +\S+ +(\S+)", output, re.MULTILINE)
+    rows = re.findall(r"^(Constant pose|Unadapted|Adapted)(?: +\S+){5} +(\S+)", output, re.MULTILINE)
     return {name: float(error) for name, error in rows}
 
 

@@ -1,5 +1,6 @@
 """The loop itself, for training and for adaptation."""
 
+import shlex
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -121,7 +122,8 @@ def _reporting(job: Job, first: int) -> Iterator[Callable[[int, Mapping[str, Ten
             if left_s > LONG_RUN_S:
                 stderr.print(
                     f"{job.updates} updates will take about {timedelta(seconds=left_s)} on the {job.cluster.device}. "
-                    f"If you stop it, the same command goes on. Watch with: tensorboard --logdir {job.folder}",
+                    f"If you stop it, the same command goes on. "
+                    f"Watch with: tensorboard --logdir {shlex.quote(str(job.folder))}",
                     soft_wrap=True,
                 )
 

@@ -51,7 +51,9 @@ def reproduce(
     recipe = NETWORKS[network].recipe
     defaults = repr(([method.defaults for method in METHODS.values()], recipe.method_settings, recipe.quick_updates))
     options = {"network": network, "--quick": quick, "updates": updates, "protocol": protocol}
-    ledger = Ledger.open(folder, {"sessions": data, "defaults": defaults} | {k: str(v) for k, v in options.items()})
+    ledger = Ledger.open(
+        folder, {"sessions": data, **{name: str(value) for name, value in options.items()}, "defaults": defaults}
+    )
 
     experiments = list(dict.fromkeys(row.experiment for table in tables for row in table.rows))
     runs = {f"{experiment}, seed {seed}": (experiment, seed) for seed in range(seeds) for experiment in experiments}
