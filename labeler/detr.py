@@ -14,7 +14,7 @@ from adapose.labeler.imports import hide_broken_torchvision
 from adapose.labeler.runtime import Runtime
 
 REPOSITORY, REVISION = "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
-MIN_SCORE = 0.7
+MIN_SCORE, _SURE_SCORE = 0.7, 0.92
 _INPUT_PIXELS = 640 * 480
 _PERSON_CLASS = 1
 
@@ -46,7 +46,9 @@ class Detr:
         people: list[Box] = []
         for guess in sorted(guesses[guesses[:, 4] >= MIN_SCORE], key=lambda guess: -guess[4]):
             box = Box.around(np.stack([guess[:2] - guess[2:4] / 2, guess[:2] + guess[2:4] / 2]) * size)
-            if all(box.overlap(other) < 0.6 for other in people):  # it now and then reports a person twice
+            # It now and then reports a person twice, or a part of them, but is less sure of the second.
+            is_repeat = any(box.shared_area(other) > 0.5 * min(box.area, other.area) for other in people)
+            if guess[4] >= _SURE_SCORE or not is_repeat:
                 people.append(box)
         return people
 

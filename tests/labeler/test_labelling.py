@@ -13,8 +13,10 @@ from adapose.collector.exporting import export_session
 from adapose.collector.importing import import_sessions
 from adapose.errors import AdaposeError
 from adapose.labeler import drafts, labelling
+from adapose.labeler.detr import Detr
 from adapose.labeler.following import Follower
 from adapose.labeler.preview import preview
+from adapose.labeler.runtime import Runtime
 from adapose.session import FrameState, Session
 from adapose.session.labels import Mark
 from adapose.skeleton import hip_centre, torso_length
@@ -60,6 +62,12 @@ def test_a_bystander_makes_frames_unknown_while_one_person_is_followed_throughou
     assert (hip_centre(poses)[:, 0, 0] > 150).all()  # the bystander stands at the left edge, within 75 pixels
     assert np.linalg.norm(np.diff(hip_centre(poses), axis=0), axis=-1).max() < 0.3 * np.median(torso_length(poses))
     assert label(session, allow_bystanders=True, overwrite=True).count(FrameState.PERSON) == 54
+
+
+def test_the_parts_of_a_person_are_not_taken_for_other_people(data):
+    pictures = pictures_of(data / "video/bystander.mp4", shrink=2)[34:46:2]
+    detector = Detr(Runtime.choose())
+    assert [len(detector.detect(picture)) for picture in pictures] == [2] * 6
 
 
 def test_a_bystander_who_stays_behind_does_not_take_over(data):
