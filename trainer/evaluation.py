@@ -45,13 +45,14 @@ def evaluate(
         raise AdaposeError("No labelled frame of these sessions shows a person. Choose sessions with somebody in view.")
 
     used = [session for each in models for run in each.card.history for session in run.sessions]
+    fingerprints = {session.fingerprint for session in used}
     ghosts = np.concatenate([any_known(part.predicted[part.is_empty]) for part in parts])
     evaluation = Evaluation(
         **dict(comparison),
         by={aspect: groups for aspect in ASPECTS if (groups := _grouped(parts, aspect))},
         ghost_share=float(ghosts.mean()) if len(ghosts) else None,
         simulated=any(each.card.is_simulated for each in models) or any(each.is_simulated for each in found),
-        seen_in_training=[str(each.path) for each in found if each.fingerprint in {seen.fingerprint for seen in used}],
+        seen_in_training=[str(each.path) for each in found if each.fingerprint in fingerprints],
         not_held_out=[choice for choice in hold_out if _was_learned(choice, used)],
     )
     if report:
@@ -84,11 +85,13 @@ def _frames_of(session: Session, models: list[Model], advance: Callable[[float],
 
 def _grouped(parts: list[Frames], aspect: str) -> dict[str, Comparison]:
     names = [getattr(part.session.info.study, aspect) for part in parts]
+    if not any(names):
+        return {}
     groups = {
         name or "not given": compare_frames([part for part, its in zip(parts, names, strict=True) if its == name])
         for name in sorted(set(names), key=str)
     }
-    return {name: comparison for name, comparison in groups.items() if comparison and any(names)}
+    return {name: comparison for name, comparison in groups.items() if comparison}
 
 
 def _was_learned(choice: str, used: list[SessionUsed]) -> bool:

@@ -1,6 +1,7 @@
 """Words as large as the terminal allows, to be read from across a room."""
 
 import textwrap
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -8,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 _BLOCKS = np.array([" ", "▀", "▄", "█"])  # a character is two square pixels
 
 
+@lru_cache(1)  # the recorder asks twice a second, and the words change far less often
 def banner(words: str, columns: int, rows: int) -> str:
     size = np.array([columns, 2 * rows])
     wrappings = (textwrap.fill(words.upper(), width, break_long_words=False) for width in range(1, len(words) + 1))

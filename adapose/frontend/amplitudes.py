@@ -1,5 +1,7 @@
 """The paper's input: every tone's amplitude at 32 instants of the last 32 ms."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from adapose.arrays import Floats
@@ -10,6 +12,7 @@ from adapose.packets import CsiShape, Packets
 class Amplitudes:
     """[chains, tones, instants], flattened. The automatic gain is divided out, so any radio's units will do."""
 
+    can_use_phase: ClassVar[bool] = False
     window_steps = 1
     bins_per_step = 32
 

@@ -1,12 +1,13 @@
 """What every feature set provides."""
 
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from adapose.arrays import Floats
 from adapose.packets import CsiShape, Packets
 
 
 class FeatureSet(Protocol):
+    can_use_phase: ClassVar[bool]
     window_steps: int
     bins_per_step: int
     groups: dict[str, int]

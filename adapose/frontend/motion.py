@@ -1,5 +1,7 @@
 """The default features: the channel's slow state, and the Doppler spectrum of the last quarter second."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from adapose.arrays import Floats
@@ -18,6 +20,7 @@ class MotionFeatures:
     removes the random phase, the timing slope and the quarter-turn step, which all chains share.
     """
 
+    can_use_phase: ClassVar[bool] = True
     window_steps = 8
     bins_per_step = 8
 

@@ -13,7 +13,7 @@ import safetensors.numpy
 from adapose.arrays import Array, Ints
 from adapose.errors import AdaposeError
 from adapose.frontend import FrontEnd, FrontEndSpec
-from adapose.frontend.stream import MIN_RATE_SHARE
+from adapose.frontend.stream import FEATURE_SETS, MIN_RATE_SHARE
 from adapose.outputs import new_file
 from adapose.progress import progress
 from adapose.session import FrameState, ImageSize, Labels, LabelsInfo, Session
@@ -41,11 +41,11 @@ def slowest_rate_hz(sessions: Sequence[Session]) -> float:
 
 def front_end_for(sessions: Sequence[Session], features: str, context_steps: int) -> FrontEndSpec:
     """The front end that suits all of these sessions."""
-    rate_hz = slowest_rate_hz(sessions)
+    rate_hz, can_use_phase = slowest_rate_hz(sessions), FEATURE_SETS[features].can_use_phase
     return FrontEndSpec(
         features=features,
         shape=sessions[0].shape,
-        uses_phase=features != "amplitudes" and all(next(session.packets()).has_phase for session in sessions),
+        uses_phase=can_use_phase and all(next(session.packets()).has_phase for session in sessions),
         packet_rate_hz=rate_hz,
         context_steps=context_steps,
     )

@@ -22,7 +22,8 @@ class Split(NamedTuple):
 
 
 def by_sessions(data: Dataset, tested: Sequence[Session]) -> Split:
-    return Split(data.only(~data.steps_of(tested)), data.steps_of(tested))
+    is_test = data.steps_of(tested)
+    return Split(data.only(~is_test), is_test)
 
 
 def by_last_tenth(data: Dataset) -> Split:

@@ -22,14 +22,15 @@ _EXAMPLES = 6
 def curves(parts: Sequence[Frames], rows: Mapping[str, Scores]) -> str:
     """PCK against its threshold, and each joint's error."""
     labels = joined(parts, "labels")
-    poses = {name: each[can_be_scored(labels)] for name, each in _poses(parts).items()}
-    poses |= {"Constant pose": joined(parts, "constant_pose")[can_be_scored(labels)]}
+    is_scored = can_be_scored(labels)
+    poses = {name: each[is_scored] for name, each in _poses(parts).items()}
+    poses |= {"Constant pose": joined(parts, "constant_pose")[is_scored]}
     poses |= {"Shuffled CSI": shuffled(poses["Model"])}
     figure = Figure(figsize=(10, 4.2), layout="constrained")
     left, right = figure.subplots(1, 2)
     thresholds = np.linspace(0, 1, 51)
     for name, scores in rows.items():
-        errors = joint_errors(poses[name], labels[can_be_scored(labels)])
+        errors = joint_errors(poses[name], labels[is_scored])
         left.plot(100 * thresholds, [pck(errors, each) for each in thresholds], color=COLOURS[name], label=name)
         joints = [joint.replace("_", " ") for joint in scores.joints]
         right.plot([each.mean_error for each in scores.joints.values()], joints, "o", color=COLOURS[name], markersize=5)
