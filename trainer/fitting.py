@@ -25,11 +25,12 @@ class Fitted(NamedTuple):
 
 
 def fit(network_type: type[Network], shape: CsiShape, data: Dataset, job: Job) -> Fitted:
-    source = Room.fit(data)
+    poses = data.require_poses().sampled_poses()
+    source = Room(data, InputScaling.fit(data), View.fit(poses))
     torch.manual_seed(job.seed)
     network = network_type(shape)
     divergence = optimise(Objective(network, Method(network), source, None, job.cluster, job.seed), job)
-    return Fitted(PoseModel(network, source.inputs, source.view, mean_pose(data.sampled_poses())), source, divergence)
+    return Fitted(PoseModel(network, source.inputs, source.view, mean_pose(poses)), source, divergence)
 
 
 def fit_to_room(

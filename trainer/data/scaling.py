@@ -63,7 +63,3 @@ class Room(NamedTuple):
     data: Dataset
     inputs: InputScaling = InputScaling(torch.zeros(1), torch.ones(1))
     view: View = View(torch.zeros(1), torch.ones(1))
-
-    @classmethod
-    def fit(cls, data: Dataset) -> Self:
-        return cls(data.require_poses(), InputScaling.fit(data), View.fit(data.sampled_poses()))
