@@ -11,6 +11,7 @@ from adapose.errors import AdaposeError
 from adapose.link.protocol import Batch
 from adapose.outputs import new_folder
 from adapose.progress import progress
+from adapose.routine import ROUTINE_S
 from adapose.session import Labels, SessionInfo, new_session
 from adapose.session.info import LABELS_FILE, VIDEO_FILE, Study
 from adapose.simulator.camera import IMAGE_SIZE
@@ -33,20 +34,22 @@ def simulate_room(
     rate_hz: int = 250,
     labelled_share: float = 1.0,
     motion_file: Path | None = None,
+    guided: bool = False,
     camera_delay_ms: float | None = None,
 ) -> list[Path]:
     """Write a folder of sessions that last `seconds` together, each up to a minute of a different person.
 
     People are numbered from `first_person`. Use other numbers for test recordings, or they repeat the training ones.
+    With `guided` each follows the routine of `record --guided`, which takes two minutes.
     With `camera_delay_ms` the sessions have video, and their frames are stamped that late, as a real camera's are.
     """
     if not 1 <= seconds <= MAX_SECONDS:
         raise AdaposeError(f"Cannot simulate {seconds:g} seconds. Ask for 1 to {MAX_SECONDS}.")
-    people = range(first_person, first_person + math.ceil(seconds / SECONDS_PER_PERSON))
+    people = range(first_person, first_person + math.ceil(seconds / (ROUTINE_S if guided else SECONDS_PER_PERSON)))
     names = [f"person-{person:03}" for person in people]
     with new_folder(Path(out)) as folder, progress(f"Simulating {seconds:g} s in {room.name}", seconds) as advance:
         for person, name in zip(people, names, strict=True):
-            simulation = Simulation(room, person, rate_hz, motion_file)
+            simulation = Simulation(room, person, rate_hz, motion_file, guided=guided)
             duration_ns = round(seconds / len(people) * 1e9)
             labels = _keep_share(simulation.labels(duration_ns), labelled_share, person)
             _write_session(simulation, labels, folder / name, duration_ns, camera_delay_ms, advance)

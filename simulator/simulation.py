@@ -11,9 +11,11 @@ from adapose.arrays import Ints
 from adapose.atheros import Records
 from adapose.errors import AdaposeError
 from adapose.session import Labels
+from adapose.simulator.acting import FollowingPrompts, Improvisation
 from adapose.simulator.camera import FRAME_INTERVAL_NS
+from adapose.simulator.captured import CapturedMotion
 from adapose.simulator.channel import CHANNEL_MHZ, Channel
-from adapose.simulator.motion import CapturedMotion, Improvisation, Motion, is_present
+from adapose.simulator.motion import Motion, is_present
 from adapose.simulator.receiver import Receiver
 from adapose.simulator.room import Room
 
@@ -26,13 +28,18 @@ _PACKETS_PER_PIECE = 125
 class Simulation:
     """Equal arguments give equal packets and labels."""
 
-    def __init__(self, room: Room, person: int, rate_hz: int, motion_file: Path | None = None) -> None:
+    def __init__(
+        self, room: Room, person: int, rate_hz: int, motion_file: Path | None = None, *, guided: bool = False
+    ) -> None:
         if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
             raise AdaposeError(f"A rate of {rate_hz} is out of range. Use {MIN_RATE_HZ} to {MAX_RATE_HZ} a second.")
+        if guided and motion_file:
+            raise AdaposeError("--guided and --motion each say what the person does. Give one of them.")
         self.room, self._interval_ns = room, 1e9 / rate_hz
         room_seed = zlib.crc32(room.name.encode())
         acting, self._radio_rng, self._label_rng = np.random.default_rng([room_seed, person]).spawn(3)
-        self.motion: Motion = CapturedMotion(motion_file, room, acting) if motion_file else Improvisation(room, acting)
+        actor = FollowingPrompts if guided else Improvisation
+        self.motion: Motion = CapturedMotion(motion_file, room, acting) if motion_file else actor(room, acting)
         self._channel, self._receiver = Channel(room), Receiver(np.random.default_rng(room_seed))
 
     def records(self) -> Iterator[Records]:

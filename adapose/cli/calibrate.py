@@ -3,9 +3,9 @@ from pathlib import Path
 from adapose.cli.options import Camera, Seconds, Sources
 from adapose.cli.recording_display import recording_display
 from adapose.cli.reports import print_adaptation
-from adapose.collector.routine import ROUTINE_S
 from adapose.errors import AdaposeError
 from adapose.link.address import find_router
+from adapose.routine import ROUTINE_S
 from adapose.settings import load_settings
 from adapose.workflows import calibration
 

@@ -9,9 +9,9 @@ from adapose.cli.recording_display import recording_display
 from adapose.cli.reports import describe_session, print_findings
 from adapose.collector import recording
 from adapose.collector.checking import check_setup, preview_file
-from adapose.collector.routine import ROUTINE_S
 from adapose.errors import AdaposeError
 from adapose.link.address import find_router
+from adapose.routine import ROUTINE_S
 from adapose.session.info import Study
 from adapose.settings import load_settings
 

@@ -10,8 +10,8 @@ from rich.text import Text
 
 from adapose.cli.banner import banner
 from adapose.collector.monitor import LiveStatus
-from adapose.collector.routine import prompt_at
 from adapose.progress import stderr
+from adapose.routine import prompt_at
 
 _LOG_INTERVAL_S = 10
 

@@ -27,6 +27,7 @@ def room(
     labelled: Share = 1.0,
     camera_delay: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=10_000))] | None = None,
     motion: Path | None = None,
+    guided: bool = False,
 ) -> None:
     """Write labelled sessions of a simulated room, one for each minute and person.
 
@@ -40,6 +41,7 @@ def room(
         labelled: The share of frames that get a label.
         camera_delay: Also draw a video, from a camera whose frames are this many milliseconds late.
         motion: An .npz of captured motion, instead of improvised exercises.
+        guided: Each person follows the two minutes of `record --guided` instead.
     """
     sessions = simulate_room(
         _room(seed, scene),
@@ -49,6 +51,7 @@ def room(
         rate_hz=rate,
         labelled_share=labelled,
         motion_file=motion,
+        guided=guided,
         camera_delay_ms=camera_delay,
     )
     print(f"{out} (simulated): {', '.join(session.name for session in sessions)}")

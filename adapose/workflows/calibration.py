@@ -10,11 +10,11 @@ from typing import NamedTuple
 from adapose.collector.deleting import delete_video
 from adapose.collector.monitor import LiveStatus
 from adapose.collector.recording import record
-from adapose.collector.routine import ROUTINE_S
 from adapose.errors import AdaposeError
 from adapose.labeler.labelling import label, prepare_models
 from adapose.link.address import RouterAddress
 from adapose.model import Model
+from adapose.routine import ROUTINE_S
 from adapose.session import FrameState, Session, find_sessions
 from adapose.session.label_summary import LabelSummary
 from adapose.trainer.adaptation import adapt

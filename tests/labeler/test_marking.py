@@ -9,7 +9,7 @@ from adapose.labeler.identity import Cast
 from adapose.labeler.marking import doubt_brief_absences, mark_joints
 from adapose.session import FrameState, ImageSize, LabelsInfo, Session
 from adapose.session.labels import Mark
-from adapose.simulator import motion
+from adapose.simulator.acting import Improvisation
 from adapose.simulator.actions import STAND
 from adapose.simulator.room import random_room
 from adapose.simulator.sessions import simulate_room
@@ -73,11 +73,11 @@ def test_an_absence_too_brief_to_be_real_is_unknown(labels):
 
 @pytest.mark.parametrize("rate_hz", [100, 1000])
 def test_an_empty_picture_is_an_empty_room_only_while_the_csi_is_still(rate_hz, tmp_path, monkeypatch):
-    def exercise_then_vanish(self):
-        self._add(motion.EXERCISES[next(iter(motion.EXERCISES))], 5, self._position, self._heading)
-        self._add(STAND, 20, self._position, self._heading, is_away=True)
+    def stand_then_vanish(self):
+        self._stay(STAND, 5)
+        self._stay(STAND, 20, is_away=True)
 
-    monkeypatch.setattr(motion.Improvisation, "_plan_more", exercise_then_vanish)
+    monkeypatch.setattr(Improvisation, "_plan_more", stand_then_vanish)
     session = Session(*simulate_room(random_room(8), tmp_path / "room", seconds=12, rate_hz=rate_hz))
     unseen = replace(session.labels(), info=LabelsInfo(made_by="test", csi_motion_ns=csi_motion_ns(session)))
     unseen.set_empty(slice(None))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from adapose.errors import AdaposeError
+from adapose.routine import ROUTINE_S, prompt_at
 from adapose.session import FrameState
 from adapose.simulator.camera import LABEL_NOISE_PX, Camera
 from adapose.simulator.room import scene_room
@@ -62,3 +63,14 @@ def test_motion_in_millimetres_is_refused():
     np.savez("motion.npz", joints=np.random.default_rng(0).uniform(0, 1800, (10, 17, 3)), fps=30)
     with pytest.raises(AdaposeError, match="metres"):
         Simulation(ROOM, 0, 250, Path("motion.npz"))
+
+
+def test_a_guided_person_does_as_prompted():
+    joints, share_in_room = Simulation(ROOM, 0, 250, guided=True).motion.at(np.arange(0, ROUTINE_S, 0.1))
+    words = np.array([prompt_at(time_s).words for time_s in np.arange(0, ROUTINE_S, 0.1)])
+    is_raised = joints[:, [Joint.LEFT_WRIST, Joint.RIGHT_WRIST], 2] > joints[:, [Joint.LEFT_SHOULDER], 2]
+    left, right = is_raised[words == "Wave left arm"].mean(axis=0)
+    assert left > 0.5 > 0.05 > right
+    squatting_at = hip_centre(joints)[words == "Squat", 0, :2]
+    assert set(np.linalg.norm(squatting_at[:, None] - ROOM.spots, axis=-1).argmin(axis=1)) == {0, 1, 2}
+    assert not share_in_room[-80:].any()

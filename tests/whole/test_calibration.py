@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from adapose.cli.banner import banner
-from adapose.collector.routine import ROUTINE, ROUTINE_S, prompt_at
 from adapose.model import Model
+from adapose.routine import ROUTINE, ROUTINE_S, prompt_at
 from adapose.session import FrameState, Session
 from support.commands import listening, refusal, run
 
