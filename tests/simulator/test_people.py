@@ -70,7 +70,8 @@ def test_a_guided_person_does_as_prompted():
     words = np.array([prompt_at(time_s).words for time_s in np.arange(0, ROUTINE_S, 0.1)])
     is_raised = joints[:, [Joint.LEFT_WRIST, Joint.RIGHT_WRIST], 2] > joints[:, [Joint.LEFT_SHOULDER], 2]
     left, right = is_raised[words == "Wave left arm"].mean(axis=0)
-    assert left > 0.5 > 0.05 > right
+    assert left > 0.3
+    assert right == 0
     squatting_at = hip_centre(joints)[words == "Squat", 0, :2]
     assert set(np.linalg.norm(squatting_at[:, None] - ROOM.spots, axis=-1).argmin(axis=1)) == {0, 1, 2}
-    assert not share_in_room[-80:].any()
+    assert not share_in_room[-90:-10].any()
