@@ -64,3 +64,7 @@ def torso_length(poses: Floats) -> Floats:
 def as_points(pose: Floats) -> list[tuple[float, float]] | None:
     """One pose for JSON, which has no NaN."""
     return [(round(x, 2), round(y, 2)) for x, y in pose.tolist()] if np.isfinite(pose).all() else None
+
+
+def as_numbers(per_joint: Floats) -> list[float] | None:
+    return [round(value, 2) for value in per_joint.tolist()] if np.isfinite(per_joint).all() else None

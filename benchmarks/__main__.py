@@ -15,6 +15,8 @@ BENCHMARKS = [
     "recording",
     "labelling",
     "scaling",
+    "rooms",
+    "frame",
     "tuning",
 ]
 

@@ -10,12 +10,13 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from adapose.arrays import Ints
+from adapose.arrays import Bools, Ints
 from adapose.errors import AdaposeError
 from adapose.model import Model, Predictor
+from adapose.model.predictor import ROOM_CHANGED_ADVICE, ROOM_CHECK_STEPS, has_room_changed
 from adapose.packets import Packets, Source, typical_rate_hz
 from adapose.server.sources import Arrivals
-from adapose.skeleton import as_points
+from adapose.skeleton import as_numbers, as_points
 
 STALE_AFTER_S = 0.5
 _REPEAT_STATE_S = 0.25
@@ -32,6 +33,10 @@ class PoseMessage(BaseModel):
     keypoints: list[tuple[float, float]] | None = Field(
         default=None, description="17 COCO joints in pixels, while tracking."
     )
+    radii: list[float] | None = Field(
+        default=None, description="For each joint, in pixels: the circle that holds the true one nine times in ten."
+    )
+    advice: str | None = Field(default=None, description="Set while the room seems to have changed since calibration.")
     problem: str | None = Field(
         default=None, description="Why the stream is stale and how to fix it, where that is known."
     )
@@ -45,6 +50,7 @@ class Tracker:
         self._spec = model.card.front_end
         self._patience_s = max(STALE_AFTER_S, self._spec.max_gap_ns / 1e9)
         self._recent_ns: Ints = np.empty(0, np.int64)
+        self._is_strange: Bools = np.empty(0, bool)
         self._source: Source | None = None
         self._time_s, self._problem = 0.0, ""
 
@@ -80,10 +86,19 @@ class Tracker:
         self._recent_ns = np.concatenate([self._recent_ns, packets.time_ns])[-_PACKETS_PER_RATE:]
         if len(poses.time_ns):
             self._problem = self._spec.rate_problem("The stream", typical_rate_hz(self._recent_ns)) or ""
-        for time_ns, pose in zip(poses.time_ns.tolist(), poses.keypoints, strict=True) if not self._problem else ():
+        self._is_strange = np.concatenate([self._is_strange, poses.is_strange])[-ROOM_CHECK_STEPS:]
+        advice = ROOM_CHANGED_ADVICE if has_room_changed(self._is_strange) else None
+        for time_ns, pose, radii in (
+            zip(poses.time_ns.tolist(), poses.keypoints, poses.radii, strict=True) if not self._problem else ()
+        ):
             points = as_points(pose)
             yield PoseMessage(
-                time=time_ns / 1e9, source=self._source, state="tracking" if points else "empty", keypoints=points
+                time=time_ns / 1e9,
+                source=self._source,
+                state="tracking" if points else "empty",
+                keypoints=points,
+                radii=as_numbers(radii),
+                advice=advice,
             )
 
     def _without_pose(self, state: Literal["warming", "stale"]) -> PoseMessage:

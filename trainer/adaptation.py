@@ -13,9 +13,8 @@ from adapose.model.card import Run
 from adapose.session import find_sessions
 from adapose.trainer.checkpoint import load_model, load_source_sample
 from adapose.trainer.data.extraction import digest, extracted, require_labels, shared_image_size, slowest_rate_hz
-from adapose.trainer.data.scaling import Room
 from adapose.trainer.data.splits import by_scattered_blocks, by_sessions
-from adapose.trainer.fitting import fit_to_room
+from adapose.trainer.fitting import as_source, fit_to_room, settings_for
 from adapose.trainer.judging import judge
 from adapose.trainer.loop.cluster import joined_cluster
 from adapose.trainer.loop.optimise import Job
@@ -49,7 +48,8 @@ def adapt(
     """
     opened, found, method_type = Model(model), find_sessions(sessions), choose("method", method, METHODS)
     card, trained, image_size = opened.card, load_model(opened), shared_image_size(found)
-    settings, sources = method_type(trained.network, settings).settings, find_sessions(source) if source else []
+    method_type(trained.network, settings)  # refuses a wrong setting before the sessions are read
+    sources = find_sessions(source) if source else []
     if sources and require_labels(sources) != card.image_size:
         raise AdaposeError(f"The --source sessions are not {card.image_size}. Give those that {model} was made for.")
     workspace = Workspace(out, overwrite=overwrite)
@@ -59,8 +59,7 @@ def adapt(
         with cluster.one_for_each_machine_first():
             folder = stack.enter_context(workspace.open())
             if sources:
-                source_data = stack.enter_context(extracted(sources, card.front_end, folder))
-                source_room = Room(source_data.require_poses(), trained.inputs, trained.view)
+                source_room = as_source(trained, stack.enter_context(extracted(sources, card.front_end, folder)))
             else:
                 source_room = load_source_sample(opened)
             data = stack.enter_context(extracted(found, spec, folder)).with_label_share(label_share, seed)
@@ -71,6 +70,7 @@ def adapt(
                 raise AdaposeError(f"The method {method} needs labels, and has none. {fix}.")
             log.warning("There are no labelled poses, so expect little gain. A few labels help a lot.")
         updates = trained.network.recipe.updates("adapt", int(data.is_measured.sum()), epochs, updates)
+        settings = settings_for(trained.network, split.training, method_type, settings)
         record: dict[str, str | float] = {"method": method, **settings, "label_share": label_share}
         record |= {"check": check, "seed": seed, "updates": updates}
         job = Job("Adapting", folder / digest([*found, *sources], len(found), card, record), seed, updates, cluster)

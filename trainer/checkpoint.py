@@ -14,6 +14,7 @@ from adapose.arrays import Array
 from adapose.errors import AdaposeError, choose
 from adapose.model import Model, ModelCard
 from adapose.model.card import CARD_FILE, GRAPH_FILE, SOURCE_SAMPLE_FILE, WEIGHTS_FILE
+from adapose.model.predictor import GRAPH_OUTPUTS
 from adapose.trainer.data.dataset import Dataset
 from adapose.trainer.data.rows import row_type, unknown_rows
 from adapose.trainer.data.scaling import InputScaling, Room, View
@@ -26,7 +27,8 @@ _CLIPS_PER_BLOCK = 8
 def save_model(folder: Path, card: ModelCard, model: PoseModel, source: Room) -> None:
     card.write(folder / CARD_FILE)
     weights = {f"network.{name}": tensor.contiguous() for name, tensor in model.network.state_dict().items()}
-    (folder / WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights | vars(model.inputs) | vars(model.view)))
+    scalings = vars(model.inputs) | vars(model.view) | {"radius_per_spread": torch.tensor(model.radius_per_spread)}
+    (folder / WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights | scalings))
     rows = _sample(source, model.network)
     sample = {name: np.ascontiguousarray(rows[name]) for name in rows.dtype.names or ()}
     (folder / SOURCE_SAMPLE_FILE).write_bytes(safetensors.numpy.save(sample))
@@ -38,10 +40,12 @@ def load_model(model: Model) -> PoseModel:
     try:
         tensors = safetensors.torch.load((model.path / WEIGHTS_FILE).read_bytes())
         network.load_state_dict({name: tensors[f"network.{name}"] for name in network.state_dict()})
-        inputs, view = InputScaling(tensors["mean"], tensors["gain"]), View(tensors["origin_px"], tensors["torso_px"])
+        inputs = InputScaling(tensors["mean"], tensors["gain"], tensors["whitening"])
+        loaded = PoseModel(network, inputs, View(tensors["origin_px"], tensors["torso_px"]), model.card.mean_pose)
+        loaded.radius_per_spread = float(tensors["radius_per_spread"])
     except (SafetensorError, FileNotFoundError, KeyError, RuntimeError) as error:
         raise model.damaged(WEIGHTS_FILE) from error
-    return PoseModel(network, inputs, view, model.card.mean_pose)
+    return loaded
 
 
 def load_source_sample(model: Model) -> Room:
@@ -83,7 +87,7 @@ def _export_graph(model: PoseModel, path: Path) -> None:
             (example,),
             path,
             input_names=["features"],
-            output_names=["keypoints", "presence"],
-            dynamic_axes={"features": {0: "steps"}, "keypoints": {0: "poses"}, "presence": {0: "poses"}},
+            output_names=GRAPH_OUTPUTS,
+            dynamic_axes={"features": {0: "steps"}} | {name: {0: "poses"} for name in GRAPH_OUTPUTS},
             dynamo=False,
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from adapose.arrays import any_known
+from adapose.arrays import Bools, any_known
 from adapose.errors import AdaposeError
 from adapose.model import Model
 from adapose.model.card import Comparison, SessionUsed
@@ -47,10 +47,12 @@ def evaluate(
     used = [session for each in models for run in each.card.history for session in run.sessions]
     fingerprints = {session.fingerprint for session in used}
     ghosts = np.concatenate([any_known(part.predicted[part.is_empty]) for part in parts])
+    misses = np.concatenate([np.linalg.norm(part.predicted - part.labels, axis=-1) / part.radii for part in parts])
     evaluation = Evaluation(
         **dict(comparison),
         by={aspect: groups for aspect in ASPECTS if (groups := _grouped(parts, aspect))},
-        ghost_share=float(ghosts.mean()) if len(ghosts) else None,
+        ghost_share=_share(ghosts),
+        inside_share=_share(misses[np.isfinite(misses)] <= 1),
         simulated=any(each.card.is_simulated for each in models) or any(each.is_simulated for each in found),
         seen_in_training=[str(each.path) for each in found if each.fingerprint in fingerprints],
         not_held_out=[choice for choice in hold_out if _was_learned(choice, used)],
@@ -78,9 +80,14 @@ def _frames_of(session: Session, models: list[Model], advance: Callable[[float],
         labels=labels.keypoints,
         is_empty=labels.state == FrameState.EMPTY,
         predicted=prediction.keypoints,
+        radii=prediction.radii,
         rival=rivals[0].keypoints if rivals else None,
         constant_pose=np.broadcast_to(constant_pose, labels.keypoints.shape),
     )
+
+
+def _share(are_so: Bools) -> float | None:
+    return float(are_so.mean()) if len(are_so) else None
 
 
 def _grouped(parts: list[Frames], aspect: str) -> dict[str, Comparison]:

@@ -9,13 +9,15 @@ import torch
 
 from adapose.packets import CsiShape
 from adapose.trainer.data.dataset import Dataset
-from adapose.trainer.data.scaling import InputScaling, Room, View
+from adapose.trainer.data.scaling import InputScaling, Room, View, strangeness
 from adapose.trainer.loop.objective import Objective
 from adapose.trainer.loop.optimise import Divergence, Job, optimise
 from adapose.trainer.methods import Method
 from adapose.trainer.networks import Network
-from adapose.trainer.pose_model import PoseModel
+from adapose.trainer.pose_model import RADIUS_PER_SPREAD, RADIUS_PER_SPREAD_UNLABELLED, PoseModel
 from adapose.trainer.scoring.metrics import mean_pose
+
+_NEW_ROOM_STRANGENESS = 0.5  # where the network starts to distrust a fingerprint
 
 
 class Fitted(NamedTuple):
@@ -26,11 +28,17 @@ class Fitted(NamedTuple):
 
 def fit(network_type: type[Network], shape: CsiShape, data: Dataset, job: Job) -> Fitted:
     poses = data.require_poses().sampled_poses()
-    source = Room(data, InputScaling.fit(data), View.fit(poses))
     torch.manual_seed(job.seed)
     network = network_type(shape)
-    divergence = optimise(Objective(network, Method(network), source, None, job.cluster, job.seed), job)
-    return Fitted(PoseModel(network, source.inputs, source.view, mean_pose(poses)), source, divergence)
+    room = Room(data, InputScaling.fit(data, network.fingerprint_size), View.fit(poses))
+    divergence = optimise(Objective(network, Method(network), room, None, job.cluster, job.seed), job)
+    model = PoseModel(network, room.inputs, room.view, mean_pose(poses))
+    return Fitted(model, as_source(model, data), divergence)
+
+
+def as_source(model: PoseModel, data: Dataset) -> Room:
+    """The model's own room as it teaches in another: by its motion alone."""
+    return Room(data.require_poses(), model.inputs.without_fingerprint(), model.view)
 
 
 def fit_to_room(
@@ -38,12 +46,34 @@ def fit_to_room(
 ) -> Fitted:
     """Leaves `trained` as it is. Without labels the new model keeps drawing in the old camera's view."""
     model = copy.deepcopy(trained)
-    if model.network.recipe.standardises_each_room:
-        inputs = InputScaling.fit(data)
+    if is_new_room := _is_new_room(trained, data):
+        inputs = InputScaling.fit(data, model.network.fingerprint_size)
         model.inputs = replace(inputs, gain=inputs.gain * (trained.inputs.gain > 0))
+        model.network.forget_fingerprint()
     if data.has_pose.any():
         poses = data.sampled_poses()
-        model.view, model.mean_pose = View.fit(poses), mean_pose(poses)
+        model.view, model.mean_pose, model.radius_per_spread = View.fit(poses), mean_pose(poses), RADIUS_PER_SPREAD
+    elif is_new_room:
+        model.radius_per_spread = RADIUS_PER_SPREAD_UNLABELLED
     torch.manual_seed(job.seed)
-    method, target = method_type(model.network, settings), Room(data, model.inputs, model.view)
-    return Fitted(model, source, optimise(Objective(model.network, method, source, target, job.cluster, job.seed), job))
+    method = method_type(model.network, settings_for(model.network, data, method_type, settings))
+    target = Room(data, model.inputs, model.view)
+    objective = Objective(model.network, method, source, target, job.cluster, job.seed)
+    return Fitted(model, source, optimise(objective, job))
+
+
+def settings_for(
+    network: Network, data: Dataset, method_type: type[Method], chosen: Mapping[str, float]
+) -> dict[str, float]:
+    changes = {} if data.has_pose.any() else network.recipe.unlabelled_method_settings
+    usual = {name: value for name, value in changes.items() if name in method_type.defaults}
+    return method_type(network, {**usual, **chosen}).settings
+
+
+def _is_new_room(model: PoseModel, data: Dataset) -> bool:
+    """More of the same room must not cost the model what it knows of it."""
+    if not model.network.fingerprint_size:
+        return False
+    pieces = (model.inputs.standardise(torch.tensor(rows["features"])) for rows in data.chunks(data.is_measured))
+    each_step = torch.cat([strangeness(piece, model.network.fingerprint_size) for piece in pieces])
+    return bool(each_step.median() > _NEW_ROOM_STRANGENESS)

@@ -12,6 +12,7 @@ from adapose.trainer.pose_model import PoseModel
 from adapose.trainer.scoring.metrics import can_be_scored, compare, joint_errors
 
 _WORST_TORSOS = 2
+_NEIGHBOURS_WIDENING = 0.6  # where every frame is labelled, those beside a held-back one give it away
 
 
 class Verdict(NamedTuple):
@@ -21,9 +22,11 @@ class Verdict(NamedTuple):
 
 
 def judge(before: PoseModel, after: PoseModel, split: Split, zoom: Floats, device: torch.device) -> Verdict:
-    """`zoom` takes the old model's pixels to the new camera's."""
-    new, labels = after.test_frames(split, device)
-    old, is_scored = before.test_frames(split, device)[0] * zoom, can_be_scored(labels)
+    """Also fits the new model's radii. `zoom` takes the old model's pixels to the new camera's."""
+    new, _, labels = frames = after.test_frames(split, device)
+    labelled_share = float(split.training.has_pose.sum() / split.training.is_measured.sum())
+    after.fit_radii(frames, widening=1 + _NEIGHBOURS_WIDENING * labelled_share)
+    old, is_scored = before.test_frames(split, device).poses * zoom, can_be_scored(labels)
     if not is_scored.any():
         return Verdict(False, None)
     # A missing pose counts as the worst, so that neither wins by giving none.
@@ -32,4 +35,4 @@ def judge(before: PoseModel, after: PoseModel, split: Split, zoom: Floats, devic
     )
     if old_error < new_error:
         return Verdict(True, compare(old, labels, np.array(before.mean_pose) * zoom, rival=new))
-    return Verdict(False, compare(new, labels, np.array(after.mean_pose), rival=old))
+    return Verdict(False, after.compare(frames, rival=old))

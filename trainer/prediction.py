@@ -12,10 +12,11 @@ import numpy as np
 from adapose.arrays import Floats, Ints
 from adapose.errors import AdaposeError, choose
 from adapose.model import Model, Poses, Predictor
+from adapose.model.predictor import ROOM_CHANGED_ADVICE, has_room_changed
 from adapose.outputs import new_file
 from adapose.progress import progress
 from adapose.session import ImageSize, Session, find_session
-from adapose.skeleton import JOINT_NAMES, as_points
+from adapose.skeleton import JOINT_NAMES, as_numbers, as_points
 from adapose.trainer.resampling import resample
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,8 @@ class Prediction:
     time_ns: Ints
     keypoints: Floats
     """[frames, 17, 2] in pixels; NaN where there is no pose."""
+    radii: Floats
+    """[frames, 17] in pixels: of the circle that holds the true joint nine times in ten."""
     image_size: ImageSize
     source: str
     """The session's, or "simulated" if the model learned from a simulation."""
@@ -53,9 +56,12 @@ def predict_session(model: Model, session: Session, advance: Callable[[float], N
         poses = predictor.push(packets)
         pieces.append(poses._replace(time_ns=session.session_time_ns(packets.boot_id, poses.time_ns)))
         advance(len(packets))
-    time_ns, keypoints, _ = map(np.concatenate, zip(*pieces, strict=True))
+    time_ns, keypoints, radii, _, is_strange = map(np.concatenate, zip(*pieces, strict=True))
+    if has_room_changed(is_strange):
+        log.warning("%s does not suit %s. %s", session.path, model.path, ROOM_CHANGED_ADVICE)
     if len(session.frame_time_ns):
-        time_ns, keypoints = session.frame_time_ns, resample(time_ns, keypoints, session.frame_time_ns)
+        keypoints, radii = (resample(time_ns, each, session.frame_time_ns) for each in (keypoints, radii))
+        time_ns = session.frame_time_ns
     size = session.info.image_size or model.card.image_size
     if abs(size.width / size.height * model.card.image_size.height / model.card.image_size.width - 1) > 0.02:
         log.warning(
@@ -65,21 +71,24 @@ def predict_session(model: Model, session: Session, advance: Callable[[float], N
             model.card.image_size,
         )
     source = "simulated" if model.card.is_simulated else session.source
-    return Prediction(time_ns, model.card.in_pixels_of(size, keypoints), size, source)
+    radii = radii * (size.height / model.card.image_size.height)
+    return Prediction(time_ns, model.card.in_pixels_of(size, keypoints), radii, size, source)
 
 
 def _write_npz(prediction: Prediction, path: Path) -> None:
     with path.open("wb") as file:
         arrays = {"keypoints": prediction.keypoints, "image_size": prediction.image_size, "source": prediction.source}
-        np.savez(file, frame_time=prediction.time_ns / 1e9, **arrays)  # type: ignore[arg-type]
+        np.savez(file, frame_time=prediction.time_ns / 1e9, radii=prediction.radii, **arrays)  # type: ignore[arg-type]
 
 
 def _write_csv(prediction: Prediction, path: Path) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(["frame_time", *(f"{name}_{axis}" for name in JOINT_NAMES for axis in "xy"), "source"])
-        for time_ns, pose in zip(prediction.time_ns.tolist(), prediction.keypoints, strict=True):
-            writer.writerow([time_ns / 1e9, *(f"{value:.2f}" for value in pose.ravel().tolist()), prediction.source])
+        points = (f"{name}_{axis}" for name in JOINT_NAMES for axis in "xy")
+        writer.writerow(["frame_time", *points, *(f"{name}_radius" for name in JOINT_NAMES), "source"])
+        rows = np.hstack([prediction.keypoints.reshape(-1, 2 * len(JOINT_NAMES)), prediction.radii])
+        for time_ns, row in zip(prediction.time_ns.tolist(), rows, strict=True):
+            writer.writerow([time_ns / 1e9, *(f"{value:.2f}" for value in row.tolist()), prediction.source])
 
 
 def _write_json(prediction: Prediction, path: Path) -> None:
@@ -89,6 +98,7 @@ def _write_json(prediction: Prediction, path: Path) -> None:
         "joints": JOINT_NAMES,
         "frame_time": (prediction.time_ns / 1e9).tolist(),
         "keypoints": [as_points(pose) for pose in prediction.keypoints],
+        "radii": [as_numbers(radii) for radii in prediction.radii],
     }
     path.write_text(json.dumps(document), encoding="utf-8")
 

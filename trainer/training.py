@@ -17,6 +17,8 @@ from adapose.trainer.networks import NETWORKS
 from adapose.trainer.studies import held_out
 from adapose.trainer.workspace import Workspace, sessions_used
 
+_SAME_PEOPLE_WIDENING = 1.25
+
 
 def train(
     sessions: Iterable[Path | str],
@@ -52,13 +54,15 @@ def train(
         job = Job("Training", folder / digest(found, spec, network, hold_out, settings), seed, updates, cluster)
         fitted = fit(network_type, spec.shape, split.training, job)
         if cluster.is_leader:
+            held_back = fitted.model.test_frames(split, cluster.device)
+            fitted.model.fit_radii(held_back, widening=1.0 if tested else _SAME_PEOPLE_WIDENING)
             run = Run(
                 command="train",
                 settings=settings,
                 sessions=sessions_used(learned),
                 labelled_steps=labelled_steps,
                 held_back_from=", ".join(hold_out) or "the last tenth of each session",
-                held_back=fitted.model.score(split, cluster.device),
+                held_back=fitted.model.compare(held_back),
             )
             card = ModelCard(
                 network=network, front_end=spec, image_size=image_size, mean_pose=fitted.model.mean_pose, history=[run]

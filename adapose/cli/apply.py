@@ -41,6 +41,8 @@ def evaluate(
     print_comparison(f"On {result.model.frames} labelled frames", result, simulated=result.simulated)
     if result.ghost_share is not None:
         print(f"It drew somebody in {result.ghost_share:.1%} of the frames where the room was empty.")
+    if result.inside_share is not None:
+        print(f"Its 90% regions held {result.inside_share:.1%} of the joints.")
     for aspect in by:
         print(f"\nBy {aspect}")
         if aspect == "joint":

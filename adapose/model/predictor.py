@@ -5,25 +5,35 @@ from typing import NamedTuple
 import numpy as np
 import onnxruntime
 
-from adapose.arrays import Floats, Ints, any_known
+from adapose.arrays import Bools, Floats, Ints, any_known
 from adapose.frontend import FrontEnd
 from adapose.model.card import GRAPH_FILE, Model
 from adapose.packets import Packets
 from adapose.skeleton import JOINT_COUNT
 
+GRAPH_OUTPUTS = ["keypoints", "radii", "presence", "strangeness"]
 PRESENCE_THRESHOLD = 0.5
+REGION_SHARE = 0.9
+ROOM_CHECK_STEPS = 312  # ten seconds
+ROOM_CHANGED_ADVICE = "The room or the routers have changed, so the poses are rough. Run `adapose calibrate` again."
+_CHANGED_SHARE = 0.8
 
 
 class Poses(NamedTuple):
     time_ns: Ints
     keypoints: Floats
     """[poses, 17, 2] in the pixels of the model's camera; NaN where the room seems empty."""
+    radii: Floats
+    """[poses, 17] in pixels: of the circle that holds the true joint nine times in ten."""
     presence: Floats
     """[poses] from 0 (empty) to 1 (somebody is there)."""
+    is_strange: Bools
+    """[poses]: the CSI is unlike the model's room, so the pose is from motion alone. See `has_room_changed`."""
 
     @classmethod
     def none(cls) -> "Poses":
-        return cls(np.empty(0, np.int64), np.empty((0, JOINT_COUNT, 2), np.float32), np.empty(0, np.float32))
+        circles = np.empty((0, JOINT_COUNT, 3), np.float32)
+        return cls(np.empty(0, np.int64), circles[..., :2], circles[..., 2], circles[:, 0, 0], np.empty(0, bool))
 
 
 class Predictor:
@@ -56,10 +66,20 @@ class Predictor:
         pieces = [
             features[first : first + self._history_steps + count] for first in range(0, len(steps.time_ns), count)
         ]
-        outputs = [self._graph.run(["keypoints", "presence"], {"features": piece}) for piece in pieces]
-        keypoints, presence = map(np.concatenate, zip(*outputs, strict=True))
-        measured = any_known(steps.features)
-        return Poses(steps.time_ns[measured], without_ghosts(keypoints, presence)[measured], presence[measured])
+        outputs, measured = (
+            [self._graph.run(GRAPH_OUTPUTS, {"features": piece}) for piece in pieces],
+            any_known(steps.features),
+        )
+        keypoints, radii, presence, strangeness = (
+            np.concatenate(each)[measured] for each in zip(*outputs, strict=True)
+        )
+        shown = without_ghosts(keypoints, presence), without_ghosts(radii, presence)
+        return Poses(steps.time_ns[measured], *shown, presence, strangeness > 1)
+
+
+def has_room_changed(is_strange: Bools) -> bool:
+    """Somebody next to a router looks strange too, but not for long."""
+    return bool(is_strange.sum() > _CHANGED_SHARE * max(len(is_strange), ROOM_CHECK_STEPS))
 
 
 def steps_per_call(context_steps: int) -> int:
@@ -67,5 +87,5 @@ def steps_per_call(context_steps: int) -> int:
     return 16 * context_steps
 
 
-def without_ghosts(keypoints: Floats, presence: Floats) -> Floats:
-    return np.where(presence[:, None, None] < PRESENCE_THRESHOLD, np.nan, keypoints)
+def without_ghosts(per_pose: Floats, presence: Floats) -> Floats:
+    return np.where(presence < PRESENCE_THRESHOLD, np.nan, per_pose.T).T

@@ -7,23 +7,24 @@ const RETRY_MS = 1000;
 const NOTICES = {
   tracking: ["", ""],
   empty: ["Nobody here", "The model sees an empty room."],
-  warming: ["Warming up", "Packets are arriving. A pose needs a quarter second of them without a gap."],
+  warming: ["Warming up", "Packets are arriving. A pose needs half a second of them without a gap."],
   stale: ["No packets", "Check that both routers are on and that the receiver's cable is in."],
   offline: ["No connection to the server", "Check that adapose serve is running. This page keeps trying."],
 };
 
 const element = (id) => document.getElementById(id);
 
-function show({ state, source, problem }) {
+function show({ state, source, problem, advice: warning }) {
   const [title, advice] = NOTICES[state];
   const isFlowing = state !== "stale" && state !== "offline";
   // "Live" is a promise about this moment; the other two marks stay for as long as they are true.
   const mark = source === "live" && !isFlowing ? null : source;
   document.body.dataset.state = state;
+  document.body.toggleAttribute("data-changed", Boolean(warning));
   element("source").dataset.source = mark ?? "";
   write("source", mark ?? "Not connected");
-  write("notice-title", problem ? "No poses" : title);
-  write("notice-advice", problem ?? advice);
+  write("notice-title", problem ? "No poses" : warning ? "The room has changed" : title);
+  write("notice-advice", problem ?? warning ?? advice);
 }
 
 function write(id, text) {

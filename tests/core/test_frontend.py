@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from adapose.arrays import any_known
 from adapose.errors import AdaposeError
 from adapose.frontend import STEP_NS, FrontEnd, FrontEndSpec
-from adapose.frontend.motion import DOPPLER_EDGES
+from adapose.frontend.motion import DOPPLER_HZ, MotionFeatures
 from adapose.frontend.windower import Windower
 from adapose.packets import Packets
 from support.samples import random_packets
@@ -45,7 +45,7 @@ def test_a_window_that_touches_a_gap_is_marked_and_a_long_gap_costs_no_more():
     packets = packets_with_a_gap(gap_s=10**6)
     steps = FrontEnd(SPEC).push(packets)
     measured_ns = steps.time_ns[any_known(steps.features)]
-    assert not ((measured_ns > packets.time_ns[299]) & (measured_ns - 8 * STEP_NS < packets.time_ns[300])).any()
+    assert not ((measured_ns > packets.time_ns[299]) & (measured_ns - 16 * STEP_NS < packets.time_ns[300])).any()
     assert len(steps.time_ns) - len(measured_ns) == 2 * (SPEC.context_steps - 1)
 
 
@@ -56,31 +56,34 @@ def test_a_restarted_router_starts_afresh():
 
 
 def test_the_receivers_faults_leave_the_features_alone():
-    packets, rng = random_packets(400, SPEC.shape), np.random.default_rng(1)
-    gain = rng.uniform(0.3, 3, (400, 3, 1, 1))
-    phase = rng.uniform(0, 7, (400, 1, 1, 1)) + rng.normal(size=(400, 1, 1, 1)) * np.arange(12)
+    packets, rng = random_packets(700, SPEC.shape), np.random.default_rng(1)
+    gain = rng.uniform(0.3, 3, (700, 3, 1, 1))
+    phase = rng.uniform(0, 7, (700, 1, 1, 1)) + rng.normal(size=(700, 1, 1, 1)) * np.arange(12)
     faulty = replace(packets, csi=(packets.csi * gain * np.exp(1j * phase)).astype(np.complex64))
     np.testing.assert_allclose(FrontEnd(SPEC).push(faulty).features, FrontEnd(SPEC).push(packets).features, atol=1e-3)
 
 
-@pytest.mark.parametrize("doppler_hz", [-60, -28, 28, 60])
-def test_a_doppler_shift_lands_in_its_band_with_its_sign(doppler_hz):
-    time_ns = np.arange(500) * 1_000_000
-    csi = np.ones((500, 3, 1, 12), np.complex64)
-    csi[:, 0] += 0.05 * np.exp(2j * np.pi * doppler_hz * time_ns / 1e9)[:, None, None]
-    features = FrontEnd(SPEC).push(Packets(time_ns, csi, np.zeros((500, 3), np.float32))).features[-1]
-    _, falling, rising = features[-72:].reshape(3, 3, 8)[:, 0]
-    band = np.searchsorted(DOPPLER_EDGES, abs(doppler_hz) * 0.256) - 1
-    assert np.argmax([falling, rising]) == band + 8 * (doppler_hz > 0)
+@pytest.mark.parametrize("doppler_hz", [-28, -5, 9, 16])
+@pytest.mark.parametrize("turn", [-2.0, 0.7])
+def test_an_echo_shows_its_doppler_shift_and_direction_whatever_the_room_and_cables(doppler_hz, turn):
+    rng, time_ns, tone = np.random.default_rng(0), np.arange(700) * 1_000_000, np.arange(114) / 114
+    late = 0.1 * np.exp(2j * np.pi * (rng.random((3, 1)) - 4 * tone))
+    echo = 0.05 * np.exp(1j * (2 * np.pi * doppler_hz * time_ns[:, None] / 1e9 - turn * np.arange(3)))
+    csi = (1 + echo[..., None] + late) * np.exp(1j * rng.uniform(0, 7, (3, 1)))
+    spec = FrontEndSpec(**dict(SPEC) | {"shape": (3, 1, 114)})
+    features = FrontEnd(spec).push(Packets(time_ns, csi[:, :, None], np.zeros((700, 3), np.float32))).features[-1]
+    energy, real, imaginary = np.split(features[-70:].reshape(7, 10), [1, 4])
+    shift = [*DOPPLER_HZ, *-DOPPLER_HZ].index(doppler_hz)
+    assert energy.argmax() == shift
+    assert np.angle(real[0, shift] + 1j * imaginary[0, shift]) == pytest.approx(turn, abs=0.1)
 
 
-@pytest.mark.parametrize("shape", [(1, 1, 56), (2, 2, 30), (3, 3, 4)])
+@pytest.mark.parametrize("shape", [(1, 1, 56), (2, 2, 30), (3, 3, 4), (1, 1, 1)])
 def test_other_shapes_silent_packets_and_missing_rssi_give_finite_features(shape):
-    packets = random_packets(400, shape)
-    packets.csi[100:200], packets.rssi_db[:] = 0, np.nan
-    features = FrontEnd(FrontEndSpec(**dict(SPEC) | {"shape": shape})).push(packets).features[9:]
-    assert np.isnan(features[:, : shape[0]]).all()
-    assert np.isfinite(features[:, shape[0] :]).all()
+    packets, spec = random_packets(1500, shape), FrontEndSpec(**dict(SPEC) | {"shape": shape})
+    packets.csi[100:800], packets.rssi_db[:] = 0, np.nan
+    features, first = FrontEnd(spec).push(packets).features[9:], MotionFeatures(spec.shape).groups["fingerprint"]
+    assert np.flatnonzero(~np.isfinite(features).all(axis=0)).tolist() == [*range(first, first + shape[0])]
 
 
 def test_another_shape_is_refused_with_the_fix():

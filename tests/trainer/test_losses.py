@@ -16,7 +16,7 @@ from adapose.trainer.methods.dann import reverse_gradient
 from adapose.trainer.methods.distances import mmd
 from adapose.trainer.networks import NETWORKS, Estimate
 from adapose.trainer.networks.compact import POSTURE_WEIGHT
-from adapose.trainer.networks.losses import PRESENCE_WEIGHT
+from adapose.trainer.networks.losses import PRESENCE_WEIGHT, spread_loss
 from adapose.trainer.networks.wisppn import adjacency
 
 WIDTHS = np.array([0.25, 0.5, 1, 2, 4])
@@ -101,7 +101,7 @@ def test_lirr_charges_for_what_knowing_the_room_is_worth():
     net, rooms = network(), []
     for _ in range(2):
         embedding = torch.randn(2, 3, 112)
-        clips = Clips(None, torch.randn(2, 3, 17, 2), torch.ones(2, 3, 17), torch.ones(2, 3))
+        clips = Clips(None, torch.randn(2, 3, 17, 2), torch.ones(2, 3, 17), torch.ones(2, 3), None)
         rooms.append(Labelled(clips, embedding, net.head(embedding)))
     method, batch = METHODS["lirr"](net), Batch(rooms, [], 0)
     source, target = (net.loss(room.estimate, room.clips).item() for room in rooms)
@@ -121,7 +121,7 @@ def test_regression_is_squared_error_and_ignores_what_is_not_labelled(name, expe
     pose = torch.zeros(1, 2, 17, 2) + torch.tensor([3.0, 4.0])
     pose[0, 0, Joint.NOSE, 0] += 2
     pose.requires_grad_()
-    clips = Clips(None, truth, torch.ones(1, 2, 17), torch.tensor([[1, torch.nan]]))
+    clips = Clips(None, truth, torch.ones(1, 2, 17), torch.tensor([[1, torch.nan]]), None)
     loss = network(name).loss(Estimate(pose, torch.zeros(1, 2), pose), clips)
     assert loss.item() == pytest.approx(expected + PRESENCE_WEIGHT * math.log(2))
     loss.backward()
@@ -134,3 +134,10 @@ def test_the_pose_adjacency_matrix_has_joints_on_its_diagonal_and_offsets_elsewh
     for i, j in np.ndindex(17, 17):
         torch.testing.assert_close(matrix[:, i, j], pose[i] if i == j else pose[i] - pose[j])
         assert weight[i, j] == (confidence[i] if i == j else confidence[i] * confidence[j])
+
+
+def test_the_spread_is_learned_as_the_mean_distance():
+    truth = torch.tensor([[3.0, 4.0], [0.0, 1.0], [torch.nan, torch.nan]])
+    candidates = torch.arange(1, 6, 0.1)
+    losses = [spread_loss(spread.log().expand(3), torch.zeros(3, 2), truth) for spread in candidates]
+    assert candidates[np.argmin(losses)] == pytest.approx(3)

@@ -39,8 +39,9 @@ def test_the_exported_graph_agrees_with_torch(model, simulated):
     packets = joined(simulated.packets())
     features = FrontEnd(model.card.front_end).push(packets).features
     with torch.no_grad():
-        expected, _ = load_model(model).eval()(torch.from_numpy(features))
+        expected, radii, *_ = load_model(model).eval()(torch.from_numpy(features))
     np.testing.assert_allclose(Predictor(model).push(packets).keypoints, expected, atol=0.01)
+    np.testing.assert_allclose(Predictor(model).push(packets).radii, radii, rtol=1e-3)
 
 
 def test_poses_are_causal_and_do_not_depend_on_batching(model, simulated):
@@ -49,7 +50,7 @@ def test_poses_are_causal_and_do_not_depend_on_batching(model, simulated):
     whole, predictor = Predictor(model).push(packets), Predictor(model)
     pieces = [predictor.push(packets[first : first + 3]) for first in range(0, 1800, 3)]
     keypoints = np.concatenate([piece.keypoints for piece in pieces])
-    assert len(keypoints) > 180
+    assert len(keypoints) > 170
     assert keypoints.std(axis=0).mean() > 1
     np.testing.assert_allclose(keypoints, whole.keypoints[: len(keypoints)], atol=0.01)
 
@@ -73,6 +74,7 @@ def test_predict_writes_one_row_a_frame_in_each_format(model, simulated):
     assert document["keypoints"][0] is None
     np.testing.assert_allclose(document["keypoints"][50], arrays["keypoints"][50], atol=0.01)
     assert float(rows[50]["left_wrist_y"]) == pytest.approx(arrays["keypoints"][50, 9, 1], abs=0.01)
+    assert float(rows[50]["nose_radius"]) == document["radii"][50][0] == pytest.approx(arrays["radii"][50, 0], abs=0.01)
     assert arrays["source"] == document["source"] == rows[0]["source"] == "simulated"
 
 

@@ -27,7 +27,8 @@ def test_wpnet_has_the_published_shapes_and_size():
         embedding = network.extract(torch.randn(1, 1, 3 * 114 * 32))
         assert embedding.shape == (1, 1, 512, 17, 17)
         assert network.head(embedding).pose.shape == (1, 1, 17, 2)
-    assert sum(value.numel() for name, value in network.named_parameters() if "presence" not in name) == 21_423_424
+    published = [*network.extractor.parameters(), *network.head.layers.parameters()]
+    assert sum(value.numel() for value in published) == 21_423_424
 
 
 def test_wisppn_reads_its_pose_from_the_diagonal():
@@ -43,7 +44,7 @@ def test_the_papers_recipe():
     assert updates == 50 * 1600 / 16
     rates = [recipe.rate("train", update, updates) for update in (0, 1999, 2000, 2999, 3000, 4000, 4999)]
     assert rates == [0.001, 0.001, 0.0005, 0.0005, 0.00025, 0.000125, 0.000125]
-    optimiser = recipe.optimiser([torch.zeros(1)])
+    (optimiser,) = recipe.optimisers([], [torch.zeros(1)])
     assert (type(optimiser), optimiser.defaults["momentum"]) == (torch.optim.SGD, 0.9)
 
 
@@ -71,7 +72,7 @@ def test_each_method_adapts_each_network_in_its_own_way_and_the_graph_agrees(net
     packets = joined(simulated.packets())[:500]
     with torch.no_grad():
         features = torch.from_numpy(FrontEnd(models[0].card.front_end).push(packets).features)
-        expected, _ = load_model(models[0]).eval()(features)
+        expected, *_ = load_model(models[0]).eval()(features)
     np.testing.assert_allclose(Predictor(models[0]).push(packets).keypoints, expected, atol=0.05)
 
 

@@ -19,6 +19,8 @@ class Clips(NamedTuple):
     keypoints: Tensor
     scores: Tensor
     presence: Tensor
+    steps: Tensor
+    """Their numbers in the data set."""
 
 
 class ClipSampler:
@@ -41,9 +43,11 @@ class ClipSampler:
         for clip in np.flatnonzero(forgotten):
             features[clip, : forgotten[clip]] = torch.nan
         keypoints, scores, presence = (
-            torch.from_numpy(rows[name][:, self._history :].copy()).float() for name in Clips._fields[1:]
+            torch.from_numpy(rows[name][:, self._history :].copy()).float()
+            for name in ("keypoints", "scores", "presence")
         )
-        return Clips(features, *(part.to(device) for part in (self._room.view.in_torsos(keypoints), scores, presence)))
+        labels = (part.to(device) for part in (self._room.view.in_torsos(keypoints), scores, presence))
+        return Clips._make([features, *labels, torch.from_numpy(firsts[:, None] + np.arange(self._clip_steps))])
 
     def _plan_pass(self, number: int) -> Ints:
         """[anchors, 2]: each clip's first scored step, and how much of its context it loses, as a new stream does."""

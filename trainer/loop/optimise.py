@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim import Optimizer
 from torch.utils.tensorboard import SummaryWriter
 
 from adapose.errors import AdaposeError
@@ -45,14 +46,14 @@ class Divergence(NamedTuple):
 def optimise(objective: Objective, job: Job) -> Divergence | None:
     """Leaves the network on the CPU, trained; or at its last good snapshot if the loss stopped being finite."""
     objective.to(job.cluster.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser, path = objective.network.recipe.optimiser(objective.parameters()), job.folder / SNAPSHOT_FILE
+    optimisers, path = _optimisers(objective), job.folder / SNAPSHOT_FILE
     if job.cluster.from_leader(job.folder.name.encode()) != job.folder.name.encode():
         raise AdaposeError("This machine's sessions or options differ from the first machine's. Make them the same.")
     good = job.cluster.from_leader(path.read_bytes() if path.exists() else b"")
-    first = restore_snapshot(good, objective, optimiser) if good else 0
+    first = restore_snapshot(good, objective, optimisers) if good else 0
     if 0 < first < job.updates:
         stderr.print(f"Resuming at update {first} of {job.updates}.")
-    good = good or take_snapshot(objective, optimiser, 0)
+    good = good or take_snapshot(objective, optimisers, 0)
 
     def keep(snapshot: bytes) -> bytes:
         if job.cluster.is_leader:
@@ -66,37 +67,45 @@ def optimise(objective: Objective, job: Job) -> Divergence | None:
         for update in range(first, job.updates):
             # Taken before the update and kept after it, because only a finite loss shows that these weights are good.
             started_s = time.monotonic()
-            candidate = take_snapshot(objective, optimiser, update) if started_s >= due_s else None
+            candidate = take_snapshot(objective, optimisers, update) if started_s >= due_s else None
             taking_s = time.monotonic() - started_s
-            if not (terms := _update(objective, synchronised, optimiser, job, update)):
-                divergence = Divergence(update, restore_snapshot(good, objective, optimiser))
+            if not (terms := _update(objective, synchronised, optimisers, job, update)):
+                divergence = Divergence(update, restore_snapshot(good, objective, optimisers))
                 break
             if candidate:
                 good = keep(candidate)
                 due_s = time.monotonic() + max(MIN_SNAPSHOT_INTERVAL_S, taking_s / _SNAPSHOT_TIME_SHARE)
             report(update, terms)
     if not divergence and first < job.updates:
-        keep(take_snapshot(objective, optimiser, job.updates))
+        keep(take_snapshot(objective, optimisers, job.updates))
     objective.cpu().eval()
     return divergence
 
 
+def _optimisers(objective: Objective) -> list[Optimizer]:
+    hidden = objective.network.hidden_weights()
+    others: list[Tensor] = [each for each in objective.parameters() if each.requires_grad and each not in set(hidden)]
+    return objective.network.recipe.optimisers(hidden, others)
+
+
 def _update(
-    objective: Objective, synchronised: torch.nn.Module, optimiser: torch.optim.Optimizer, job: Job, update: int
+    objective: Objective, synchronised: torch.nn.Module, optimisers: list[Optimizer], job: Job, update: int
 ) -> Mapping[str, Tensor] | None:
     """What there is to log; or None, and no step, if the loss is not finite."""
     recipe = objective.network.recipe
     torch.manual_seed(int(np.random.SeedSequence([job.seed, update, job.cluster.rank]).generate_state(1)[0]))
     terms: dict[str, Tensor] = synchronised(objective.draw(update), update / job.updates)
     loss = torch.stack(list(terms.values())).sum()
-    optimiser.zero_grad()
+    objective.zero_grad()
     # Where the loss is not finite, this factor spoils the gradient too, and so every process learns of it.
     (loss * (recipe.loss_scale + 0 * loss.detach())).backward()  # type: ignore[no-untyped-call]
     norm = torch.nn.utils.clip_grad_norm_(objective.parameters(), recipe.max_gradient_norm)
     if not norm.isfinite():
         return None
-    optimiser.param_groups[0]["lr"] = rate = recipe.rate(objective.stage, update, job.updates)
-    optimiser.step()
+    rate = recipe.rate(objective.stage, update, job.updates)
+    for optimiser in optimisers:
+        optimiser.param_groups[0]["lr"] = rate
+        optimiser.step()
     return {f"loss/{name}": term for name, term in terms.items()} | {"gradient norm": norm, "rate": torch.tensor(rate)}
 
 

@@ -5,27 +5,31 @@ from collections import defaultdict
 import safetensors.torch
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 
-def take_snapshot(module: nn.Module, optimiser: torch.optim.Optimizer, update: int) -> bytes:
+def take_snapshot(module: nn.Module, optimisers: list[Optimizer], update: int) -> bytes:
     tensors = {f"module/{name}": tensor for name, tensor in module.state_dict().items()}
-    for index, state in optimiser.state_dict()["state"].items():
-        tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
+    for name, parameter in module.named_parameters():
+        for optimiser in optimisers:
+            tensors |= {f"{name}/{key}": tensor for key, tensor in optimiser.state.get(parameter, {}).items()}
     tensors["update/next"] = torch.tensor(update)
     return safetensors.torch.save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()})
 
 
-def restore_snapshot(snapshot: bytes, module: nn.Module, optimiser: torch.optim.Optimizer) -> int:
+def restore_snapshot(snapshot: bytes, module: nn.Module, optimisers: list[Optimizer]) -> int:
     """Returns the number of the next update."""
     groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for key, tensor in safetensors.torch.load(snapshot).items():
         group, _, name = key.partition("/")
         groups[group][name] = tensor
-    module.load_state_dict(groups.pop("module"))
-    update = int(groups.pop("update")["next"])
-    optimiser.load_state_dict(
-        optimiser.state_dict() | {"state": {int(index): state for index, state in groups.items()}}
-    )
-    for parameter, state in optimiser.state.items():  # a fused step takes their memory layout to be the parameter's
-        state |= {name: torch.empty_like(parameter).copy_(value) for name, value in state.items() if value.ndim}
-    return update
+    module.load_state_dict(groups["module"])
+    names = {parameter: name for name, parameter in module.named_parameters()}
+    for optimiser in optimisers:
+        for parameter in optimiser.param_groups[0]["params"]:
+            # A fused step takes the state's device and memory layout to be the parameter's.
+            optimiser.state[parameter] = {
+                key: torch.empty_like(parameter).copy_(value) if value.ndim else value.to(parameter.device)
+                for key, value in groups[names[parameter]].items()
+            }
+    return int(groups["update"]["next"])

@@ -27,6 +27,8 @@ class AdaPose(Method):
         self.bandwidths = torch.nn.Buffer(torch.zeros(3))
 
     def compare(self, source: Samples, target: Samples, progress: float) -> dict[str, Tensor]:
+        if not (self.settings["feature_weight"] or self.settings["output_weight"]):
+            return {}
         # Set once: a bandwidth that followed each batch would hide the changes of scale that the method is to prevent.
         if not self.bandwidths.any():
             self.bandwidths.copy_(torch.stack(list(map(typical_squared_distance, source, target))))

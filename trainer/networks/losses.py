@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-PRESENCE_WEIGHT = 0.3
+PRESENCE_WEIGHT, SPREAD_WEIGHT = 0.3, 0.02
 
 
 def squared_error(points: Tensor, truth: Tensor, weight: Tensor | float = 1.0) -> Tensor:
@@ -18,3 +18,10 @@ def presence_loss(logit: Tensor, presence: Tensor) -> Tensor:
         logit, presence.nan_to_num(), is_known, reduction="sum"
     )
     return PRESENCE_WEIGHT * total / is_known.sum().clamp(min=1)
+
+
+def spread_loss(log_spread: Tensor, pose: Tensor, truth: Tensor) -> Tensor:
+    """Least where the spread is the mean distance between pose and truth."""
+    is_known = truth[..., 0].isfinite()
+    distance: Tensor = (pose.detach() - truth.nan_to_num()).norm(dim=-1)
+    return SPREAD_WEIGHT * ((distance / log_spread.exp() + log_spread) * is_known).sum() / is_known.sum().clamp(min=1)

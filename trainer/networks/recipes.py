@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from typing import Literal
 
 import torch
@@ -21,10 +20,11 @@ class Recipe(ABC):
     quick_updates: dict[Stage, int]
     loss_scale = 1.0
     max_gradient_norm = math.inf
-    uses_mixed_precision = False
-    standardises_each_room = False
+    self_trains = False
     method_settings: dict[str, float] = {}
     """Where a method's defaults do not suit this kind of network."""
+    unlabelled_method_settings: dict[str, float] = {}
+    """Further changes for a room without labels."""
     source_sample_bytes: int
 
     def updates(self, stage: Stage, steps: int, epochs: float | None = None, updates: int | None = None) -> int:
@@ -39,7 +39,7 @@ class Recipe(ABC):
     def default_updates(self, stage: Stage, steps: int) -> int: ...
 
     @abstractmethod
-    def optimiser(self, parameters: Iterable[Tensor]) -> torch.optim.Optimizer: ...
+    def optimisers(self, hidden: list[Tensor], others: list[Tensor]) -> list[torch.optim.Optimizer]: ...
 
     @abstractmethod
     def rate(self, stage: Stage, update: int, updates: int) -> float: ...
@@ -54,43 +54,46 @@ class PaperRecipe(Recipe):
     batch_clips = {"train": 16, "adapt": 16}
     quick_updates = {"train": 4000, "adapt": 600}
     loss_scale = JOINT_COUNT  # equation 2 sums over the joints
-    uses_mixed_precision = True
     source_sample_bytes = 48_000_000
 
     def default_updates(self, stage: Stage, steps: int) -> int:
         return self.updates(stage, steps, self.EPOCHS)
 
-    def optimiser(self, parameters: Iterable[Tensor]) -> torch.optim.Optimizer:
-        return torch.optim.SGD(parameters, momentum=0.9, fused=True)
+    def optimisers(self, hidden: list[Tensor], others: list[Tensor]) -> list[torch.optim.Optimizer]:
+        return [torch.optim.SGD(hidden + others, momentum=0.9, fused=True)]
 
     def rate(self, stage: Stage, update: int, updates: int) -> float:
         return 0.001 * 0.5 ** sum(update * self.EPOCHS >= epoch * updates for epoch in self.HALVED_AT_EPOCHS)
 
 
 class ClipRecipe(Recipe):
-    """AdamW on clips of two seconds, with a rate that rises for a tenth of the run and falls to zero."""
+    """Muon and AdamW on clips of four seconds, with a rate that rises for a tenth of the run and falls to zero."""
 
-    clip_steps = 64
-    batch_clips = {"train": 24, "adapt": 12}
-    quick_updates = {"train": 900, "adapt": 300}
+    clip_steps = 128
+    batch_clips = {"train": 12, "adapt": 6}
+    quick_updates = {"train": 700, "adapt": 300}
     max_gradient_norm = 1.0
-    standardises_each_room = True
+    self_trains = True
     method_settings = {
-        # Standardising leaves little distance between the rooms' inputs, so AdaPose's ratios are far larger.
+        # Standardising brings the rooms' inputs close together, so AdaPose's ratios are far larger.
         "feature_ratio": 1.0,
         "output_ratio": 1.0,
         "feature_weight": 0.003,
         "output_weight": 0.003,
         "adversarial_weight": 0.1,
     }
-    source_sample_bytes = 16_000_000
+    unlabelled_method_settings = {"feature_weight": 0.0, "output_weight": 0.0}  # they did harm
+    source_sample_bytes = 24_000_000
 
     def default_updates(self, stage: Stage, steps: int) -> int:
-        return min(max(steps // 10, 300), 6000) if stage == "train" else 500
+        return min(max(steps // 20, 300), 6000) if stage == "train" else 500
 
-    def optimiser(self, parameters: Iterable[Tensor]) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(parameters, weight_decay=0.05, fused=True)
+    def optimisers(self, hidden: list[Tensor], others: list[Tensor]) -> list[torch.optim.Optimizer]:
+        return [
+            torch.optim.Muon(hidden, weight_decay=0.2, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(others, weight_decay=0.2, fused=True),
+        ]
 
     def rate(self, stage: Stage, update: int, updates: int) -> float:
-        warm_up, peak = max(1, updates // 10), {"train": 4e-3, "adapt": 2e-3}[stage]
+        warm_up, peak = max(1, updates // 10), {"train": 1e-2, "adapt": 5e-3}[stage]
         return peak * min((update + 1) / warm_up, (updates - update) / max(1, updates - warm_up))

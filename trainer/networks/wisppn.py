@@ -14,13 +14,13 @@ from adapose.trainer.networks.residual import Bottleneck, ResidualNetwork, stage
 class WiSPPN(ResidualNetwork):
     image_size = (136, 136)
     widths = (150, 150, 300, 300)
+    embedding_channels = widths[-1]
     depths = (2, 2, 2, 2)
     strides = (1, 2, 2, 2)
     bottleneck_width = 64
 
     def __init__(self, shape: CsiShape) -> None:
         super().__init__(shape)
-        self.embedding_channels = self.widths[-1]
         self.extractor = stages(shape.tones, self.widths, self.depths, self.strides, shortcut_side=3)
         self.head = Bottleneck(self.embedding_channels, self.bottleneck_width, read=_diagonal)
 
@@ -38,6 +38,7 @@ class WiSPPN(ResidualNetwork):
 class SmallWiSPPN(WiSPPN):
     image_size = (17, 17)
     widths = (16, 16, 16, 16)
+    embedding_channels = widths[-1]
     depths = (1, 1, 1, 1)
     strides = (1, 1, 1, 1)
     bottleneck_width = 16

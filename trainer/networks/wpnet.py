@@ -12,11 +12,12 @@ from adapose.trainer.networks.residual import Bottleneck, ResidualNetwork, convo
 class WPNet(ResidualNetwork):
     image_size = (136, 136)  # three halvings leave 17
     widths = (64, 128, 256, 512)
+    embedding_channels = widths[-1]
     depths = (3, 4, 6, 3)
 
     def __init__(self, shape: CsiShape) -> None:
         super().__init__(shape)
-        first, self.embedding_channels = self.widths[0], self.widths[-1]
+        first = self.widths[0]
         blocks = stages(first, self.widths, self.depths, strides=(1, 2, 2, 2), shortcut_side=1)
         self.extractor = nn.Sequential(convolution(1, first), nn.ReLU(), blocks)
         self.head = Bottleneck(self.embedding_channels, width=32, read=lambda maps: maps.mean(dim=4))
@@ -32,4 +33,5 @@ class WPNet(ResidualNetwork):
 class SmallWPNet(WPNet):
     image_size = (136, 12)
     widths = (16, 16, 32, 64)
+    embedding_channels = widths[-1]
     depths = (1, 1, 1, 2)

@@ -18,6 +18,7 @@ class Frames(NamedTuple):
     labels: Floats
     is_empty: Bools
     predicted: Floats
+    radii: Floats
     rival: Floats | None
     constant_pose: Floats
 
@@ -43,6 +44,8 @@ class Evaluation(Comparison):
     """Of the people, rooms and actions that were to be held out, those that a model has learned from."""
     ghost_share: float | None
     """Of the frames labelled empty, the share that got a pose. None if there are none."""
+    inside_share: float | None
+    """Of the labelled joints that got a pose, the share within its radius. The model promises 0.9."""
 
     @property
     def cautions(self) -> list[str]:

@@ -1,0 +1,83 @@
+"""Noticing another room, and learning it from few labels."""
+
+import numpy as np
+import pytest
+import torch
+
+from adapose.simulator.room import random_room
+from adapose.simulator.sessions import simulate_room
+from adapose.trainer.adaptation import adapt
+from adapose.trainer.checkpoint import load_model
+from adapose.trainer.data.dataset import Dataset
+from adapose.trainer.data.rows import row_type, unknown_rows
+from adapose.trainer.data.scaling import WHITENING_FLOOR, InputScaling, Room
+from adapose.trainer.evaluation import evaluate
+from adapose.trainer.loop.self_training import staying_x
+from adapose.trainer.prediction import predict
+from adapose.trainer.training import train
+from support.commands import listening
+from support.watching import pose_stream
+
+
+@pytest.fixture(scope="module")
+def elsewhere(tmp_path_factory):
+    return simulate_room(random_room(6), tmp_path_factory.mktemp("elsewhere"), seconds=14)[0]
+
+
+def test_another_room_is_noticed_until_the_model_is_adapted_to_it(model, simulated, elsewhere, caplog):
+    predict(model.path, simulated.path)
+    adapted = adapt(model.path, [elsewhere], "adapted", updates=2, label_share=0)
+    predict(adapted.path, elsewhere)
+    assert "calibrate" not in caplog.text
+    assert adapted.card.history[-1].settings["output_weight"] == 0
+    predict(model.path, elsewhere)
+    assert "adapose calibrate" in caplog.text
+
+
+def test_the_page_advises_calibrating_in_another_room(model, elsewhere, page):
+    with (
+        listening("serve", model.path, "--replay", elsewhere, "--port", 0) as server,
+        pose_stream(server.address) as poses,
+    ):
+        page.goto(server.address)
+        assert next(pose for pose in poses if pose["keypoints"])["advice"] is None
+        page.get_by_text("adapose calibrate").wait_for(state="visible")
+        assert len(next(pose for pose in poses if pose["advice"] and pose["keypoints"])["radii"]) == 17
+
+
+def test_more_of_the_same_room_keeps_its_fingerprint(model, simulated, elsewhere):
+    same, other = (
+        load_model(adapt(model.path, [session], name, updates=2, label_share=0))
+        for name, session in [("same", simulated.path), ("other", elsewhere)]
+    )
+    assert torch.equal(same.inputs.whitening, load_model(model).inputs.whitening)
+    same_weights, other_weights = (each.network.place.entry.weight[:, :144].norm() for each in (same, other))
+    assert other_weights < 0.1 * same_weights
+
+
+def test_the_regions_hold_nine_in_ten_joints_of_the_people_held_out():
+    simulate_room(random_room(5), "room", seconds=62, rate_hz=100)
+    train(["room"], "model", hold_out=["person=person-001"], updates=40)
+    assert evaluate("model", ["room"], hold_out=["person=person-001"]).inside_share == pytest.approx(0.9, abs=0.01)
+
+
+def test_whitening_evens_out_the_fingerprint_and_leaves_the_rest():
+    first, second = np.sqrt(2) * np.sin(np.arange(1000) * 2 * np.pi / 1000 * np.array([[3], [7]]))
+    rows = unknown_rows(1000, row_type(3))
+    rows["features"] = np.column_stack([5 + first, 3 * (0.8 * first + 0.6 * second), first])
+    result = InputScaling.fit(Dataset.of(rows), 2).standardise(torch.tensor(rows["features"])).numpy()
+    variances = np.array([1 - 0.8, 1 + 0.8])
+    expected = variances / (variances + WHITENING_FLOOR)
+    np.testing.assert_allclose(np.linalg.eigvalsh(np.cov(result[:, :2].T, ddof=0)), expected, atol=2e-3)
+    np.testing.assert_allclose(result[:, 2], first, atol=2e-3)
+
+
+def test_only_near_labels_in_one_place_are_joined_into_a_stay():
+    rows = unknown_rows(800, row_type(1))
+    rows["features"] = 0
+    rows["features"][520], rows["presence"][620] = np.nan, 0  # a gap, and an empty room
+    for step, x in {10: 1.0, 110: 1.2, 200: 2.0, 500: 2.0, 600: 2.0, 700: 2.0}.items():
+        rows["keypoints"][step], rows["presence"][step] = x, 1
+    x = staying_x(Room(Dataset.of(rows)))
+    assert np.flatnonzero(np.isfinite(x)).tolist() == [*range(10, 110)]
+    assert x[60] == pytest.approx(1.1)
