@@ -65,6 +65,8 @@ def adapt(
             data = stack.enter_context(extracted(found, spec, folder)).with_label_share(label_share, seed)
         split = by_scattered_blocks(data) if check else by_sessions(data, [])
         if not (labelled_steps := int(split.training.has_pose.sum())):
+            if data.has_label.any():
+                raise AdaposeError("The labels show only an empty room. Add a recording with somebody in view.")
             if method_type.needs_target_labels:
                 fix = "Run `adapose label` first" if label_share else "Raise --label-share"
                 raise AdaposeError(f"The method {method} needs labels, and has none. {fix}.")

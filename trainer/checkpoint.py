@@ -66,16 +66,21 @@ def _sample(source: Room, network: Network) -> Array:
     """Evenly spread labelled blocks, each after a gap, up to the size limit."""
     data, recipe, history = source.data, network.recipe, network.context_steps - 1
     if isinstance(data.rows, np.ndarray):  # it is a sample already
-        return data.rows
+        return _in_network_units(data.rows, source)
     block_steps = _CLIPS_PER_BLOCK * recipe.clip_steps if history else 1
     firsts = np.unique(np.flatnonzero(data.has_label) // block_steps) * block_steps
     count = min(len(firsts), max(1, recipe.source_sample_bytes // (data.rows.dtype.itemsize * (history + block_steps))))
     rows = unknown_rows((count, history + block_steps), data.rows.dtype)
     for block, first in zip(rows[:, history:], firsts[np.linspace(0, len(firsts) - 1, count, dtype=int)], strict=True):
-        block[:] = data.read([first], block_steps)[0]
-        block["features"] = source.inputs.standardise(torch.from_numpy(block["features"].copy())).clamp(-1e4, 1e4)
-        block["keypoints"] = source.view.in_torsos(torch.from_numpy(block["keypoints"].copy()))
+        block[:] = _in_network_units(data.read([first], block_steps)[0], source)
     return rows.ravel()
+
+
+def _in_network_units(rows: Array, room: Room) -> Array:
+    rows = rows.copy()
+    rows["features"] = room.inputs.standardise(torch.from_numpy(rows["features"].copy())).clamp(-1e4, 1e4)
+    rows["keypoints"] = room.view.in_torsos(torch.from_numpy(rows["keypoints"].copy()))
+    return rows
 
 
 def _export_graph(model: PoseModel, path: Path) -> None:

@@ -44,7 +44,7 @@ def evaluate(
     if not (comparison := compare_frames(parts)):
         raise AdaposeError("No labelled frame of these sessions shows a person. Choose sessions with somebody in view.")
 
-    used = [session for each in models for run in each.card.history for session in run.sessions]
+    used = [session for each in models for run in each.card.history if not run.was_undone for session in run.sessions]
     fingerprints = {session.fingerprint for session in used}
     ghosts = np.concatenate([any_known(part.predicted[part.is_empty]) for part in parts])
     misses = np.concatenate([np.linalg.norm(part.predicted - part.labels, axis=-1) / part.radii for part in parts])

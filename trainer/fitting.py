@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from adapose.packets import CsiShape
@@ -17,6 +18,7 @@ from adapose.trainer.networks import Network
 from adapose.trainer.pose_model import RADIUS_PER_SPREAD, RADIUS_PER_SPREAD_UNLABELLED, PoseModel
 from adapose.trainer.scoring.metrics import mean_pose
 
+_VIEW_STEPS = 300
 _NEW_ROOM_STRANGENESS = 0.5  # where the network starts to distrust a fingerprint
 
 
@@ -33,26 +35,31 @@ def fit(network_type: type[Network], shape: CsiShape, data: Dataset, job: Job) -
     room = Room(data, InputScaling.fit(data, network.fingerprint_size), View.fit(poses))
     divergence = optimise(Objective(network, Method(network), room, None, job.cluster, job.seed), job)
     model = PoseModel(network, room.inputs, room.view, mean_pose(poses))
-    return Fitted(model, as_source(model, data), divergence)
+    return Fitted(model, room, divergence)
 
 
 def as_source(model: PoseModel, data: Dataset) -> Room:
-    """The model's own room as it teaches in another: by its motion alone."""
-    return Room(data.require_poses(), model.inputs.without_fingerprint(), model.view)
+    """Sessions in place of the model's sample. Those of a room that it has left teach by their motion alone."""
+    if not _is_new_room(model, data.require_poses()):
+        return Room(data, model.inputs, model.view)
+    size = model.network.fingerprint_size
+    return Room(data, InputScaling.fit(data, size).without_fingerprint(size), View.fit(data.sampled_poses()))
 
 
 def fit_to_room(
     trained: PoseModel, source: Room, data: Dataset, method_type: type[Method], settings: Mapping[str, float], job: Job
 ) -> Fitted:
     """Leaves `trained` as it is. Without labels the new model keeps drawing in the old camera's view."""
-    model = copy.deepcopy(trained)
+    model, fingerprint_size = copy.deepcopy(trained), trained.network.fingerprint_size
     if is_new_room := _is_new_room(trained, data):
-        inputs = InputScaling.fit(data, model.network.fingerprint_size)
+        inputs = InputScaling.fit(data, fingerprint_size)
         model.inputs = replace(inputs, gain=inputs.gain * (trained.inputs.gain > 0))
         model.network.forget_fingerprint()
+        source = source._replace(inputs=source.inputs.without_fingerprint(fingerprint_size))
     if data.has_pose.any():
         poses = data.sampled_poses()
-        model.view, model.mean_pose, model.radius_per_spread = View.fit(poses), mean_pose(poses), RADIUS_PER_SPREAD
+        model.view = _view_that_agrees(model, data) if fingerprint_size and not is_new_room else View.fit(poses)
+        model.mean_pose, model.radius_per_spread = mean_pose(poses), RADIUS_PER_SPREAD
     elif is_new_room:
         model.radius_per_spread = RADIUS_PER_SPREAD_UNLABELLED
     torch.manual_seed(job.seed)
@@ -77,3 +84,14 @@ def _is_new_room(model: PoseModel, data: Dataset) -> bool:
     pieces = (model.inputs.standardise(torch.tensor(rows["features"])) for rows in data.chunks(data.is_measured))
     each_step = torch.cat([strangeness(piece, model.network.fingerprint_size) for piece in pieces])
     return bool(each_step.median() > _NEW_ROOM_STRANGENESS)
+
+
+@torch.no_grad()
+def _view_that_agrees(model: PoseModel, data: Dataset) -> View:
+    """Lays the model's poses onto the labels. The mean of a short clip need not be the middle of the room."""
+    labelled, context = np.flatnonzero(data.has_pose), model.network.context_steps
+    rows = data.read((labelled[:: len(labelled) // _VIEW_STEPS + 1] + 1 - context).tolist(), context)
+    estimate = model.network.eval()(model.inputs.standardise(torch.tensor(rows["features"])))
+    labels, own = View.fit(data.sampled_poses()), View.fit(estimate.pose[:, 0].numpy())
+    torso_px = labels.torso_px / own.torso_px.clamp(0.5, 2)
+    return View(labels.origin_px - own.origin_px * torso_px, torso_px)

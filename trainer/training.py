@@ -1,5 +1,6 @@
 """`train`: a model from labelled sessions."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,6 +17,8 @@ from adapose.trainer.loop.optimise import Job
 from adapose.trainer.networks import NETWORKS
 from adapose.trainer.studies import held_out
 from adapose.trainer.workspace import Workspace, sessions_used
+
+log = logging.getLogger(__name__)
 
 _SAME_PEOPLE_WIDENING = 1.25
 
@@ -49,13 +52,16 @@ def train(
             data = stack.enter_context(extracted(found, spec, folder))
         split = by_sessions(data, tested) if tested else by_last_tenth(data)
         labelled_steps = int(split.training.has_pose.sum())
+        if labelled_steps and labelled_steps == split.training.has_label.sum():
+            log.warning("No label shows an empty room, so this model will always draw somebody.")
         updates = network_type.recipe.updates("train", labelled_steps, epochs, updates)
         settings = {"seed": seed, "updates": updates}
         job = Job("Training", folder / digest(found, spec, network, hold_out, settings), seed, updates, cluster)
         fitted = fit(network_type, spec.shape, split.training, job)
         if cluster.is_leader:
             held_back = fitted.model.test_frames(split, cluster.device)
-            fitted.model.fit_radii(held_back, widening=1.0 if tested else _SAME_PEOPLE_WIDENING)
+            if not tested:  # those are for `evaluate`, so nothing may be fitted to them
+                fitted.model.fit_radii(held_back, _SAME_PEOPLE_WIDENING)
             run = Run(
                 command="train",
                 settings=settings,

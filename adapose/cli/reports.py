@@ -66,7 +66,7 @@ def print_comparison(title: str, comparison: Comparison, *, simulated: bool, nam
 
 def print_adaptation(model: Model) -> None:
     run = model.card.history[-1]
-    print(f"{model.path}: adapted with {run.labelled_steps} labelled steps")
+    print(f"{model.path}: {'tried adapting' if run.was_undone else 'adapted'} with {run.labelled_steps} labelled steps")
     if not run.held_back:
         print("No labels were held back, so it could NOT be checked that the model is any better.")
         return

@@ -78,8 +78,9 @@ class Predictor:
 
 
 def has_room_changed(is_strange: Bools) -> bool:
-    """Somebody next to a router looks strange too, but not for long."""
-    return bool(is_strange.sum() > _CHANGED_SHARE * max(len(is_strange), ROOM_CHECK_STEPS))
+    """Whether most of any ten seconds was strange. Somebody next to a router looks strange too, but not for long."""
+    counts = np.cumsum(np.r_[np.zeros(ROOM_CHECK_STEPS), is_strange])
+    return bool((counts[ROOM_CHECK_STEPS:] - counts[:-ROOM_CHECK_STEPS] > _CHANGED_SHARE * ROOM_CHECK_STEPS).any())
 
 
 def steps_per_call(context_steps: int) -> int:

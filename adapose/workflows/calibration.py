@@ -13,12 +13,14 @@ from adapose.collector.recording import record
 from adapose.errors import AdaposeError
 from adapose.labeler.labelling import label, prepare_models
 from adapose.link.address import RouterAddress
+from adapose.link.survey import survey
 from adapose.model import Model
 from adapose.routine import ROUTINE_S
 from adapose.session import FrameState, Session, find_sessions
 from adapose.session.label_summary import LabelSummary
 from adapose.trainer.adaptation import adapt
 from adapose.trainer.checkpoint import load_source_sample
+from adapose.trainer.data.extraction import require_labels
 from adapose.trainer.workspace import Workspace
 
 
@@ -47,14 +49,15 @@ def calibrate(
     """
     opened, folder = Model(model), Path(out).resolve()
     Workspace(out, overwrite=overwrite)
-    find_sessions(source) if source else load_source_sample(opened)
+    require_labels(find_sessions(source)) if source else load_source_sample(opened)
+    for shape, _ in survey(router, seconds=0.5).records.shapes().most_common(1):
+        opened.card.front_end.check("The router", shape)
     prepare_models(backend, checkpoint)
 
     path = folder.with_name(f"{folder.name}-session-{datetime.now():%Y%m%d-%H%M%S}")
     with display or nullcontext(lambda status: None) as show:
         session = record(path, router, camera=camera, seconds=seconds, on_status=show)
     try:
-        opened.card.front_end.check("The router", session.shape)
         label([path], backend=backend, checkpoint=checkpoint, fast=True)
         labels = session.labels()
         assert labels
@@ -63,7 +66,8 @@ def calibrate(
             raise AdaposeError(f"No frame shows one person alone. {advice}")
         adapted = adapt(model, [path], out, source=source, overwrite=overwrite)
     except AdaposeError as error:
-        rest = shlex.join(map(str, ["adapose", "adapt", model, path, "--out", out]))
+        options = [f"--source={each}" for each in source] + ["--overwrite"] * overwrite
+        rest = shlex.join(map(str, ["adapose", "adapt", model, path, "--out", out, *options]))
         raise AdaposeError(
             f"{error}\nThe recording and its video are kept. Once it is labelled, run: {rest}"
         ) from error

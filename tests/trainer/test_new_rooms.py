@@ -4,10 +4,16 @@ import numpy as np
 import pytest
 import torch
 
+from adapose.collector.exporting import export_session
+from adapose.collector.importing import import_sessions
+from adapose.errors import AdaposeError
+from adapose.model import Model
+from adapose.model.predictor import has_room_changed
 from adapose.simulator.room import random_room
 from adapose.simulator.sessions import simulate_room
+from adapose.trainer import pose_model
 from adapose.trainer.adaptation import adapt
-from adapose.trainer.checkpoint import load_model
+from adapose.trainer.checkpoint import load_model, load_source_sample
 from adapose.trainer.data.dataset import Dataset
 from adapose.trainer.data.rows import row_type, unknown_rows
 from adapose.trainer.data.scaling import WHITENING_FLOOR, InputScaling, Room
@@ -53,12 +59,41 @@ def test_more_of_the_same_room_keeps_its_fingerprint(model, simulated, elsewhere
     assert torch.equal(same.inputs.whitening, load_model(model).inputs.whitening)
     same_weights, other_weights = (each.network.place.entry.weight[:, :144].norm() for each in (same, other))
     assert other_weights < 0.1 * same_weights
+    same_sample, other_sample = (load_source_sample(Model(name)).data.rows["features"] for name in ("same", "other"))
+    assert np.nanmax(abs(same_sample[:, :144])) > np.nanmax(abs(other_sample[:, :144])) == 0
 
 
-def test_the_regions_hold_nine_in_ten_joints_of_the_people_held_out():
-    simulate_room(random_room(5), "room", seconds=62, rate_hz=100)
-    train(["room"], "model", hold_out=["person=person-001"], updates=40)
-    assert evaluate("model", ["room"], hold_out=["person=person-001"]).inside_share == pytest.approx(0.9, abs=0.01)
+def test_radii_are_scaled_to_hold_nine_in_ten_joints(model):
+    loaded, labels = load_model(model), np.arange(1001.0)[:, None, None] * [0.6, 0.8]
+    loaded.radius_per_spread = 3
+    loaded.fit_radii(pose_model.TestFrames(np.zeros_like(labels), np.full((1001, 1), 100), labels), widening=2)
+    assert loaded.radius_per_spread == pytest.approx(3 * 2 * 9)
+
+
+def test_one_guided_recording_teaches_presence_and_a_clip_in_one_place_does_not_undo_it():
+    (guided,) = simulate_room(random_room(5), "guided", seconds=120, rate_hz=100, guided=True)
+    trained = train([guided], "trained", updates=150)
+    before = evaluate("trained", [guided])
+    assert before.ghost_share < 0.1
+
+    export_session(guided, "whole.npz")
+    whole = dict(np.load("whole.npz"))
+    for name, (start_s, end_s) in {"clip": (10, 15), "empty": (112, 119)}.items():
+        packets, frames = ((whole[key] > start_s) & (whole[key] < end_s) for key in ("csi_time", "frame_time"))
+        cut = {key: whole[key][packets] for key in ("csi", "csi_time", "rssi")}
+        np.savez(
+            name, **whole | cut | {key: whole[key][frames] for key in ("frame_time", "keypoints", "scores", "present")}
+        )
+        import_sessions(f"{name}.npz", name)
+    adapt(trained.path, ["clip"], "adapted", updates=60)
+    assert evaluate("adapted", [guided]).model.mean_error < 1.25 * before.model.mean_error
+    with pytest.raises(AdaposeError, match="only an empty room"):
+        adapt(trained.path, ["empty"], "refused")
+
+
+@pytest.mark.parametrize(("strange_steps", "has_changed"), [(240, False), (260, True)])
+def test_eight_strange_seconds_in_ten_are_a_changed_room_however_long_the_rest(strange_steps, has_changed):
+    assert has_room_changed(np.r_[np.zeros(9000), np.ones(strange_steps), np.zeros(9000)] > 0) == has_changed
 
 
 def test_whitening_evens_out_the_fingerprint_and_leaves_the_rest():

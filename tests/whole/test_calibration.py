@@ -6,7 +6,9 @@ from adapose.cli.banner import banner
 from adapose.model import Model
 from adapose.routine import ROUTINE, ROUTINE_S, prompt_at
 from adapose.session import FrameState, Session
+from adapose.simulator.standin import StandInRouter
 from support.commands import listening, refusal, run
+from support.samples import feed_of, random_packets
 
 
 def test_the_routine_lasts_two_minutes_and_goes_round_again():
@@ -41,3 +43,9 @@ def test_calibrate_records_labels_adapts_and_discards_the_video(model, data):
     assert not session.video_path.exists()
     assert session.labels().count(FrameState.PERSON) > 200
     assert Model("here").card.image_size == session.info.image_size
+
+
+def test_a_router_of_another_shape_is_refused_before_anybody_has_to_move(model):
+    with StandInRouter(feed_of(random_packets(100, (3, 2, 56))), port=0) as router:
+        assert "40 MHz" in refusal("calibrate", model.path, "--out", "here", "--router", router.address, "--camera", 0)
+    assert not list(Path().glob("here*"))

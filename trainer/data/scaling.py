@@ -46,8 +46,8 @@ class InputScaling:
         whitening = directions / (variances.clamp(min=0) + WHITENING_FLOOR).sqrt() @ directions.T
         return cls(mean.float(), gain.float(), whitening.float())
 
-    def without_fingerprint(self) -> Self:
-        return replace(self, whitening=torch.zeros_like(self.whitening))
+    def without_fingerprint(self, size: int) -> Self:
+        return replace(self, whitening=torch.zeros(size, size))
 
     def standardise(self, features: Tensor) -> Tensor:
         features = (features - self.mean.to(features.device)) * self.gain.to(features.device)

@@ -32,8 +32,9 @@ def by_last_tenth(data: Dataset) -> Split:
     for part in data.parts:
         labelled = np.flatnonzero(data.has_pose[part.steps])
         if (count := int(len(labelled) * HELD_BACK_SHARE)) >= GAP_STEPS:
-            is_training[part.steps][labelled[-count] - GAP_STEPS :] = False
-            is_test[part.steps][labelled[-count] :] = True
+            # An empty room at the end, as a guided recording has, is still learned from.
+            is_training[part.steps][labelled[-count] - GAP_STEPS : labelled[-1] + GAP_STEPS] = False
+            is_test[part.steps][labelled[-count] : labelled[-1] + 1] = True
     return Split(data.only(is_training), is_test)
 
 

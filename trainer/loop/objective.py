@@ -59,6 +59,7 @@ class Objective(nn.Module):
         terms: dict[str, Tensor] = self.method(Batch(passes[: self._labelled_count], samples, progress))
         if self.self_training:
             terms |= self.self_training(passes[1:], progress)
+        # The teacher's count too: a few labels are soon learned by heart, and then show no error at all.
         truth = torch.cat([clips.keypoints for clips in drawn])
         return terms | {"spread": spread_loss(self.network.log_spread(embedding), estimate.pose, truth)}
 
