@@ -45,6 +45,8 @@ class Runner:
         target, labels = self._split(experiment, experiment.target, seed), 0
         if experiment.method:
             data = target.training.with_label_share(experiment.label_share, seed)
+            # Every weight is given, because `adapt`'s defaults may switch a method off where there are no labels.
+            settings = METHODS[experiment.method](trained.model.network, settings).settings
             settings, labels = {**settings, **dict.fromkeys(experiment.switched_off, 0)}, int(data.has_pose.sum())
             job = self._job("adapt", experiment, seed, int(data.is_measured.sum()))
             fitted = fit_to_room(trained.model, trained.source, data, METHODS[experiment.method], settings, job)
