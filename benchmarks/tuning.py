@@ -1,4 +1,4 @@
-"""The search that chose the methods' settings, on two validation rooms that no published table uses."""
+"""The search that chose the methods' settings for the paper's networks, on two rooms that no other table uses."""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -10,7 +10,7 @@ from statistics import mean
 from benchmarks.measure import Command, heading, row
 
 ROOM_SEEDS = {"A": 101, "B": 102}
-NETWORKS = ("compact", "wpnet-small")
+NETWORK = "wpnet-small"
 LABEL_SHARES = (0.01, 0)
 FIVE_KERNELS, ONE_KERNEL = (0.25, 0.5, 1.0, 2.0, 4.0), (1.0,)
 
@@ -39,13 +39,13 @@ def run(scratch: Path) -> None:
         Command("simulate", "room", "--out", scratch / name, "--seed", seed, "--seconds", 600, "--rate", 1000).wait()
     with ProcessPoolExecutor(2) as pool:
         there, back = pool.map(partial(_errors, scratch), ["AB", "BA"])
-    heading("", *(f"`{network}`, {share:.0%} of labels" for network in NETWORKS for share in LABEL_SHARES))
+    heading("", *(f"{share:.0%} of labels" for share in LABEL_SHARES))
     for name in CANDIDATES:
         row(name, *(f"{mean(both):.3f}" for both in zip(there[name], back[name], strict=True)))
 
 
 def _errors(scratch: Path, way: str) -> dict[str, list[float]]:
-    """For each candidate, by network and share of labels."""
+    """For each candidate, by share of labels."""
     import torch
 
     from adapose.session import find_sessions
@@ -60,8 +60,7 @@ def _errors(scratch: Path, way: str) -> dict[str, list[float]]:
         runner = Runner(rooms, SCENE_SPLITS, scratch / way, Cluster(), is_quick=True, updates=None, files=files)
         for name, (method, settings, distances.KERNEL_WIDTHS) in CANDIDATES.items():
             errors[name] = [
-                runner.run(Experiment(network, *way, LEAK_FREE, method, share), 0, settings).scores.model.mean_error
-                for network in NETWORKS
+                runner.run(Experiment(NETWORK, *way, LEAK_FREE, method, share), 0, settings).scores.model.mean_error
                 for share in LABEL_SHARES
             ]
             print(way, name, *(f"{error:.3f}" for error in errors[name]), file=sys.stderr, flush=True)
