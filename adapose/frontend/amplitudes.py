@@ -13,6 +13,7 @@ class Amplitudes:
     """[chains, tones, instants], flattened. The automatic gain is divided out, so any radio's units will do."""
 
     can_use_phase: ClassVar[bool] = False
+    ample_rate_hz: ClassVar[float] = 1000
     window_steps = 1
     bins_per_step = 32
 

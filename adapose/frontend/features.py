@@ -8,6 +8,8 @@ from adapose.packets import CsiShape, Packets
 
 class FeatureSet(Protocol):
     can_use_phase: ClassVar[bool]
+    ample_rate_hz: ClassVar[float]
+    """More packets a second than this add little."""
     window_steps: int
     bins_per_step: int
     groups: dict[str, int]

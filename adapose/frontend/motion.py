@@ -26,6 +26,7 @@ class MotionFeatures:
     """
 
     can_use_phase: ClassVar[bool] = True
+    ample_rate_hz: ClassVar[float] = 100
     window_steps = 16
     bins_per_step = 4
 

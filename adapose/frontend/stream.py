@@ -24,7 +24,7 @@ class FrontEndSpec(Frozen):
     shape: CsiShape
     uses_phase: bool
     packet_rate_hz: PositiveFloat
-    """The noise in the features depends on it. So a faster stream is thinned, and a much slower one is refused."""
+    """The noise in the features depends on it. So a faster stream is thinned."""
     context_steps: int
     """How many steps the network looks at for one pose, the newest included."""
 
@@ -40,11 +40,12 @@ class FrontEndSpec(Frozen):
         return longest_bridged_ns(self.packet_rate_hz)
 
     def rate_problem(self, sender: str, rate_hz: float) -> str | None:
-        if rate_hz >= MIN_RATE_SHARE * self.packet_rate_hz:
+        least_hz = MIN_RATE_SHARE * min(self.packet_rate_hz, FEATURE_SETS[self.features].ample_rate_hz)
+        if rate_hz >= least_hz:
             return None
         return (
-            f"{sender} has under {MIN_RATE_SHARE:.0%} of the {self.packet_rate_hz:.0f} packets a second that this "
-            "model learned from, which spoils its poses. Raise the rate, or adapt it to a recording at this one."
+            f"{sender} has under {least_hz:.0f} packets a second, which spoils this model's poses. Raise the rate, "
+            "or adapt the model to a recording at this one."
         )
 
     def feature_set(self) -> FeatureSet:

@@ -1,5 +1,6 @@
 """Other packet rates, poorer CSI, and real people's motion."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -46,6 +47,7 @@ def run(scratch: Path) -> None:
     for name in MISHAPS:
         cases = zip(*in_parallel(partial(_with_mishap, name), trials), strict=True)
         row(name, *(cell for evaluations in cases for cell in averaged(list(evaluations))))
+    row("Trained at 1000 a second, tested at 100", *averaged(list(in_parallel(_much_slower, trials))), "", "", "")
     if not MOCAP.is_dir():
         print(f"\nCaptured motion was skipped: {MOCAP} is absent.")
         return
@@ -62,6 +64,11 @@ def _with_mishap(name: str, trial: Trial) -> list[Evaluation]:
         evaluate(trial.model(adaptation), [degraded(trial.recordings("test", bool(adaptation)), MISHAPS[name])])
         for adaptation in (None, "1%")
     ]
+
+
+def _much_slower(trial: Trial) -> Evaluation:
+    fast, slow = (replace(trial, variant=VARIANTS[f"{rate_hz} packets a second"]) for rate_hz in (1000, 100))
+    return evaluate(fast.model(), [slow.recordings("test")])
 
 
 def _on_captured_motion(trial: Trial) -> list[Evaluation]:

@@ -89,7 +89,8 @@ def test_evaluate_names_sessions_that_training_saw(model, simulated, variant):
 
 
 def test_a_much_slower_session_is_refused_until_the_model_is_adapted_to_it(model, variant):
-    slow = variant("slow", **dict.fromkeys(["csi", "csi_time", "rssi"], lambda rows: rows[::3]))
+    predict(model.path, variant("ample", **dict.fromkeys(["csi", "csi_time", "rssi"], lambda rows: rows[::3])))
+    slow = variant("slow", **dict.fromkeys(["csi", "csi_time", "rssi"], lambda rows: rows[::5]))
     with pytest.raises(AdaposeError, match="packets a second"):
         predict(model.path, slow)
     adapt(model.path, [slow], "adapted", updates=3, check=False)
