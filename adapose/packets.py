@@ -1,5 +1,6 @@
 """Decoded CSI, whichever radio or file it came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
@@ -35,6 +36,12 @@ class Packets:
     """[packets, rx] above the noise floor; NaN where unknown."""
     boot_id: int = 0
     """Names the clock. It changes when the router restarts."""
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Of one boot."""
+        time_ns, csi, rssi_db = map(np.concatenate, zip(*((p.time_ns, p.csi, p.rssi_db) for p in parts), strict=True))
+        return cls(time_ns, csi, rssi_db, parts[0].boot_id)
 
     def __len__(self) -> int:
         return len(self.time_ns)

@@ -82,12 +82,14 @@ class FrontEnd:
 
     def _restart(self, boot_id: int | None) -> None:
         self._boot_id, self._next_step, self._last_slot = boot_id, -np.inf, -np.inf
+        self._waiting: list[Packets] = []
+        self._open_step = -np.inf
         window = self._feature_set.window_steps, self._feature_set.bins_per_step
         self._windower = Windower(*window, self._spec.max_gap_ns)
 
     def push(self, packets: Packets) -> Steps:
         times, features = [np.empty(0, np.int64)], [np.empty((0, self.feature_count), np.float32)]
-        if len(packets := self._admit(packets)):
+        if len(packets := self._admit(packets)) and len(packets := self._until_a_step_ends(packets)):
             for first_step, windows in self._windower.push(packets.time_ns, self._feature_set.per_packet(packets)):
                 missed = int(min(first_step - self._next_step, self._spec.context_steps - 1))
                 self._next_step = first_step + len(windows)
@@ -95,6 +97,14 @@ class FrontEnd:
                 features.append(np.full((missed, self.feature_count), np.nan, np.float32))
                 features.append(self._feature_set.per_step(windows))
         return Steps(np.concatenate(times), np.concatenate(features))
+
+    def _until_a_step_ends(self, packets: Packets) -> Packets:
+        """Holds packets back while they can complete nothing. A live stream's batches are tiny, and each has a cost."""
+        self._waiting.append(packets)
+        if (step := packets.time_ns.max() // STEP_NS) == self._open_step:
+            return packets[:0]
+        waiting, self._waiting, self._open_step = self._waiting, [], step
+        return Packets.join(waiting)
 
     def _admit(self, packets: Packets) -> Packets:
         """The packets as the model learned them: at most one in each interval of its rate, with or without phase."""
