@@ -47,8 +47,10 @@ class MotionFeatures:
         csi = packets.csi.astype(np.complex64, order="C")
         csi /= np.sqrt(np.vecdot(csi, csi).real.mean(axis=2)[..., None, None] / csi.shape[-1] + 1e-20)
         conjugate = csi.conj()
-        products = np.stack([csi * conjugate, csi * np.roll(conjugate, -1, axis=1) * packets.has_phase])
-        own, crossed = (products.reshape(-1, csi.shape[-1]) @ self._to_lags).reshape(*products.shape[:-1], -1)
+        products = np.stack([csi * conjugate, csi * np.roll(conjugate, -1, axis=1) * packets.has_phase], axis=1)
+        # One small matrix for each packet: a large one wakes BLAS's threads, which then spin between live steps.
+        transformed = products.reshape(len(csi), -1, csi.shape[-1]) @ self._to_lags
+        own, crossed = transformed.reshape(*products.shape[:-1], -1).swapaxes(0, 1)
         with_previous = np.roll(crossed[..., -LAGS:], 1, axis=1).conj()
         lags = np.concatenate([own[..., :LAGS], crossed[..., :LAGS], with_previous, crossed[..., [LAGS]]], axis=-1)
         parts = np.isfinite(packets.rssi_db), np.nan_to_num(packets.rssi_db), lags.real, lags.imag

@@ -23,10 +23,7 @@ def feed_of(packets, source="replay"):
 
 
 def joined(pieces):
-    pieces = list(pieces)
-    return Packets(
-        *(np.concatenate([getattr(piece, name) for piece in pieces]) for name in ("time_ns", "csi", "rssi_db"))
-    )
+    return Packets.join(list(pieces))
 
 
 def grey_picture(number, size=(64, 48)):
