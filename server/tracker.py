@@ -86,11 +86,11 @@ class Tracker:
         self._recent_ns = np.concatenate([self._recent_ns, packets.time_ns])[-_PACKETS_PER_RATE:]
         if len(poses.time_ns):
             self._problem = self._spec.rate_problem("The stream", typical_rate_hz(self._recent_ns)) or ""
+        if self._problem or not len(poses.time_ns):
+            return
         self._is_strange = np.concatenate([self._is_strange, poses.is_strange])[-ROOM_CHECK_STEPS:]
         advice = ROOM_CHANGED_ADVICE if has_room_changed(self._is_strange) else None
-        for time_ns, pose, radii in (
-            zip(poses.time_ns.tolist(), poses.keypoints, poses.radii, strict=True) if not self._problem else ()
-        ):
+        for time_ns, pose, radii in zip(poses.time_ns.tolist(), poses.keypoints, poses.radii, strict=True):
             points = as_points(pose)
             yield PoseMessage(
                 time=time_ns / 1e9,

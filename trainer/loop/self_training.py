@@ -20,7 +20,7 @@ _LONGEST_STAY_STEPS, _STAY_WIDTH_TORSOS = 200, 0.3
 
 
 class SelfTraining(nn.Module):
-    """A teacher, which is a running mean of the network and sees no noise, labels every step (arXiv:1703.01780)."""
+    """A teacher, which is a running mean of the network and sees no noise, labels every step."""
 
     def __init__(self, network: Network, target: Room) -> None:
         super().__init__()
@@ -60,10 +60,8 @@ def staying_x(room: Room) -> Floats:
     if not data.has_pose.any():
         return x
     poses = (room.view.in_torsos(torch.from_numpy(rows["keypoints"].copy())) for rows in data.chunks(data.has_pose))
-    labelled, labelled_x = (
-        np.flatnonzero(data.has_pose),
-        torch.cat([hip_centre(each)[:, 0, 0] for each in poses]).numpy(),
-    )
+    labelled_x = torch.cat([hip_centre(each)[:, 0, 0] for each in poses]).numpy()
+    labelled = np.flatnonzero(data.has_pose)
     breaks = np.cumsum(~data.is_measured | (data.has_label & ~data.has_pose))[labelled]
     is_stay = (np.diff(labelled) <= _LONGEST_STAY_STEPS) & (abs(np.diff(labelled_x)) <= _STAY_WIDTH_TORSOS)
     steps = labelled[0] + np.flatnonzero(np.repeat(is_stay & (np.diff(breaks) == 0), np.diff(labelled)))
