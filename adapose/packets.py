@@ -1,6 +1,6 @@
 """Decoded CSI, whichever radio or file it came from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
@@ -38,10 +38,11 @@ class Packets:
     """Names the clock. It changes when the router restarts."""
 
     @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
+    def join(cls, parts: Iterable[Self]) -> Self:
         """Of one boot."""
-        time_ns, csi, rssi_db = map(np.concatenate, zip(*((p.time_ns, p.csi, p.rssi_db) for p in parts), strict=True))
-        return cls(time_ns, csi, rssi_db, parts[0].boot_id)
+        *arrays, boot_ids = zip(*((p.time_ns, p.csi, p.rssi_db, p.boot_id) for p in parts), strict=True)
+        time_ns, csi, rssi_db = map(np.concatenate, arrays)
+        return cls(time_ns, csi, rssi_db, boot_ids[0])
 
     def __len__(self) -> int:
         return len(self.time_ns)

@@ -9,12 +9,13 @@ import numpy as np
 from adapose.clock import steady_ns
 from adapose.collector.alignment.aligning import align
 from adapose.collector.recording import record
+from adapose.packets import Packets
 from adapose.simulator.room import random_room
 from adapose.simulator.sessions import simulate_room
 from adapose.simulator.standin import StandInRouter
 from benchmarks.measure import heading, row
 from tests.support.cable import Cable
-from tests.support.samples import feed_of, joined, random_packets
+from tests.support.samples import feed_of, random_packets
 
 DRIFT, MAX_DELAY_S = 100e-6, 0.02
 ROOMS = range(500, 516)
@@ -49,5 +50,5 @@ def _packet_time_error_ms(out: Path, seconds: int) -> float:
         router_ahead_ns = router.now_ns() - steady_ns()
         session = record(out, cable.address, seconds=seconds)
     # The recorder's first reading is its time zero.
-    true_ns = (joined(session.packets()).time_ns - router_ahead_ns) * (1 + DRIFT) - readings[0]
+    true_ns = (Packets.join(session.packets()).time_ns - router_ahead_ns) * (1 + DRIFT) - readings[0]
     return float(abs(session.packet_time_ns() - true_ns).max() / 1e6)

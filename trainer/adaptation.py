@@ -14,14 +14,16 @@ from adapose.session import find_sessions
 from adapose.trainer.checkpoint import load_model, load_source_sample
 from adapose.trainer.data.extraction import digest, extracted, require_labels, shared_image_size, slowest_rate_hz
 from adapose.trainer.data.splits import by_scattered_blocks, by_sessions
-from adapose.trainer.fitting import as_source, fit_to_room, settings_for
-from adapose.trainer.judging import judge
+from adapose.trainer.fitting import as_source, fit_to_room
+from adapose.trainer.judging import Contender, judge
 from adapose.trainer.loop.cluster import joined_cluster
 from adapose.trainer.loop.optimise import Job
 from adapose.trainer.methods import METHODS
 from adapose.trainer.workspace import Workspace, sessions_used
 
 log = logging.getLogger(__name__)
+
+_NEIGHBOURS_WIDENING = 0.6  # where every frame is labelled, those beside a held-back one give it away
 
 
 def adapt(
@@ -48,7 +50,7 @@ def adapt(
     """
     opened, found, method_type = Model(model), find_sessions(sessions), choose("method", method, METHODS)
     card, trained, image_size = opened.card, load_model(opened), shared_image_size(found)
-    method_type(trained.network, settings)  # refuses a wrong setting before the sessions are read
+    method_type.settings_for(trained.network.recipe, settings)  # refuses a wrong setting before the sessions are read
     sources = find_sessions(source) if source else []
     if sources and require_labels(sources) != card.image_size:
         raise AdaposeError(f"The --source sessions are not {card.image_size}. Give those that {model} was made for.")
@@ -72,7 +74,7 @@ def adapt(
                 raise AdaposeError(f"The method {method} needs labels, and has none. {fix}.")
             log.warning("There are no labelled poses, so expect little gain. A few labels help a lot.")
         updates = trained.network.recipe.updates("adapt", int(data.is_measured.sum()), epochs, updates)
-        settings = settings_for(trained.network, split.training, method_type, settings)
+        settings = method_type.settings_for(trained.network.recipe, settings, has_labels=labelled_steps > 0)
         record: dict[str, str | float] = {"method": method, **settings, "label_share": label_share}
         record |= {"check": check, "seed": seed, "updates": updates}
         job = Job("Adapting", folder / digest([*found, *sources], len(found), card, record), seed, updates, cluster)
@@ -80,7 +82,14 @@ def adapt(
         if cluster.is_leader:
             view_size = image_size if image_size and labelled_steps else card.image_size
             zoom = np.divide(view_size, card.image_size)
-            is_undone, comparison = judge(trained, fitted.model, split, zoom, cluster.device)
+            before, after = (each.test_frames(split, cluster.device) for each in (trained, fitted.model))
+            labelled_share = labelled_steps / int(split.training.is_measured.sum())
+            fitted.model.fit_radii(after, widening=1 + _NEIGHBOURS_WIDENING * labelled_share)
+            is_undone, comparison = judge(
+                Contender(before.poses * zoom, np.array(trained.mean_pose) * zoom),
+                Contender(after.poses, np.array(fitted.model.mean_pose)),
+                after.labels,
+            )
             if is_undone:
                 fitted = fitted._replace(model=trained)
             else:

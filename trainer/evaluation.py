@@ -14,6 +14,7 @@ from adapose.outputs import check_file_is_free, new_file
 from adapose.progress import progress
 from adapose.session import FrameState, Session, find_sessions
 from adapose.trainer.prediction import predict_session
+from adapose.trainer.scoring.metrics import radii_missed_by
 from adapose.trainer.scoring.results import Evaluation, Frames, compare_frames
 from adapose.trainer.studies import ASPECTS, held_out, parse_choice
 
@@ -47,7 +48,7 @@ def evaluate(
     used = [session for each in models for run in each.card.history if not run.was_undone for session in run.sessions]
     fingerprints = {session.fingerprint for session in used}
     ghosts = np.concatenate([any_known(part.predicted[part.is_empty]) for part in parts])
-    misses = np.concatenate([np.linalg.norm(part.predicted - part.labels, axis=-1) / part.radii for part in parts])
+    misses = np.concatenate([radii_missed_by(part.predicted, part.labels, part.radii) for part in parts])
     evaluation = Evaluation(
         **dict(comparison),
         by={aspect: groups for aspect in ASPECTS if (groups := _grouped(parts, aspect))},

@@ -58,23 +58,16 @@ def fit_to_room(
         source = source._replace(inputs=source.inputs.without_fingerprint(fingerprint_size))
     if data.has_pose.any():
         poses = data.sampled_poses()
-        model.view = _view_that_agrees(model, data) if fingerprint_size and not is_new_room else View.fit(poses)
+        view = View.fit(poses)
+        model.view = _view_that_agrees(model, data, view) if fingerprint_size and not is_new_room else view
         model.mean_pose, model.radius_per_spread = mean_pose(poses), RADIUS_PER_SPREAD
     elif is_new_room:
         model.radius_per_spread = RADIUS_PER_SPREAD_UNLABELLED
     torch.manual_seed(job.seed)
-    method = method_type(model.network, settings_for(model.network, data, method_type, settings))
+    method = method_type(model.network, settings)
     target = Room(data, model.inputs, model.view)
     objective = Objective(model.network, method, source, target, job.cluster, job.seed)
     return Fitted(model, source, optimise(objective, job))
-
-
-def settings_for(
-    network: Network, data: Dataset, method_type: type[Method], chosen: Mapping[str, float]
-) -> dict[str, float]:
-    changes = {} if data.has_pose.any() else network.recipe.unlabelled_method_settings
-    usual = {name: value for name, value in changes.items() if name in method_type.defaults}
-    return method_type(network, {**usual, **chosen}).settings
 
 
 def _is_new_room(model: PoseModel, data: Dataset) -> bool:
@@ -87,11 +80,11 @@ def _is_new_room(model: PoseModel, data: Dataset) -> bool:
 
 
 @torch.no_grad()
-def _view_that_agrees(model: PoseModel, data: Dataset) -> View:
+def _view_that_agrees(model: PoseModel, data: Dataset, labels: View) -> View:
     """Lays the model's poses onto the labels. The mean of a short clip need not be the middle of the room."""
     labelled, context = np.flatnonzero(data.has_pose), model.network.context_steps
     rows = data.read((labelled[:: len(labelled) // _VIEW_STEPS + 1] + 1 - context).tolist(), context)
     estimate = model.network.eval()(model.inputs.standardise(torch.tensor(rows["features"])))
-    labels, own = View.fit(data.sampled_poses()), View.fit(estimate.pose[:, 0].numpy())
+    own = View.fit(estimate.pose[:, 0].numpy())
     torso_px = labels.torso_px / own.torso_px.clamp(0.5, 2)
     return View(labels.origin_px - own.origin_px * torso_px, torso_px)

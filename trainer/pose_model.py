@@ -15,7 +15,7 @@ from adapose.trainer.data.scaling import InputScaling, View, strangeness
 from adapose.trainer.data.splits import Split
 from adapose.trainer.networks import Network
 from adapose.trainer.resampling import resample
-from adapose.trainer.scoring.metrics import Pose, compare
+from adapose.trainer.scoring.metrics import Pose, compare, radii_missed_by
 
 # The radius of a joint's region over its learned spread, until held-back labels say better.
 RADIUS_PER_SPREAD, RADIUS_PER_SPREAD_UNLABELLED = 5.0, 7.5
@@ -46,18 +46,15 @@ class PoseModel(nn.Module):
             strangeness(features[self.network.context_steps - 1 :], self.network.fingerprint_size).cpu(),
         )
 
-    def score(self, split: Split, device: torch.device, *, heeds_presence: bool = True) -> Comparison | None:
-        return self.compare(self.test_frames(split, device, heeds_presence=heeds_presence))
-
-    def compare(self, frames: TestFrames, rival: Floats | None = None) -> Comparison | None:
-        return compare(frames.poses, frames.labels, np.array(self.mean_pose), rival)
+    def compare(self, frames: TestFrames) -> Comparison | None:
+        return compare(frames.poses, frames.labels, np.array(self.mean_pose))
 
     def fit_radii(self, frames: TestFrames, widening: float) -> None:
         """Scales them all by one factor, so that the promised share of these held-back joints lies inside.
 
         `widening` allows for how much easier they are than another person on another day.
         """
-        ratios = np.linalg.norm(frames.poses - frames.labels, axis=-1) / frames.radii
+        ratios = radii_missed_by(frames.poses, frames.labels, frames.radii)
         if np.isfinite(ratios).any():
             self.radius_per_spread *= widening * float(np.nanquantile(ratios, REGION_SHARE))
 

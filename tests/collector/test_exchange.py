@@ -7,7 +7,8 @@ from adapose.atheros import Records, read_log
 from adapose.collector.exporting import export_session
 from adapose.collector.importing import import_sessions
 from adapose.errors import AdaposeError
-from support.samples import joined, random_packets
+from adapose.packets import Packets
+from support.samples import random_packets
 
 RNG = np.random.default_rng(0)
 PACKETS = random_packets(1500, (3, 1, 30))
@@ -60,7 +61,7 @@ def test_an_npz_comes_back_as_it_went_in(missing):
     ids=["no streams axis", "from MATLAB", "big-endian doubles"],
 )
 def test_other_ways_of_saving_give_the_same_packets(csi, save):
-    np.testing.assert_array_equal(joined(imported(save, csi=csi).packets()).csi, GOOD["csi"])
+    np.testing.assert_array_equal(Packets.join(imported(save, csi=csi).packets()).csi, GOOD["csi"])
 
 
 def test_joints_that_coco_writes_as_zero_are_unlabelled():

@@ -12,17 +12,18 @@ from scipy.io import loadmat, savemat
 
 from adapose.collector.importing import import_sessions
 from adapose.errors import AdaposeError
+from adapose.packets import Packets
 from adapose.session.info import Study
 from adapose.session.video import read_frames
 from adapose.trainer.prediction import predict
 from adapose.trainer.training import train
-from support.samples import grey_picture, joined, random_packets, write_pictures
+from support.samples import grey_picture, random_packets, write_pictures
 
 RADIOS = {"intel5300.dat": (540, (3, 2, 30)), "nexmon-43455c0.pcap": (566, (1, 1, 242)), "esp32.csv": (33, (1, 1, 51))}
 
 
 def packets_of(source, out="session"):
-    return joined(import_sessions(source, out)[0].packets())
+    return Packets.join(import_sessions(source, out)[0].packets())
 
 
 def write_mmfi(folder, frames=40, labels=True):
@@ -50,7 +51,7 @@ def test_every_real_atheros_log_imports_as_expected(data):
             continue
         (session,) = import_sessions(data / "atheros" / name, name)
         assert {str(shape): count for shape, count in session.shapes.items()} == expected["shapes_rx_streams_tones"]
-        sums = joined(session.packets()).csi.sum(axis=(0, 3), dtype=complex)
+        sums = Packets.join(session.packets()).csi.sum(axis=(0, 3), dtype=complex)
         assert sums.real.tolist() == expected["commonest_shape_sum_real_by_rx_stream"]
         assert sums.imag.tolist() == expected["commonest_shape_sum_imag_by_rx_stream"]
         assert 2400 < session.info.channel_mhz < 6000
@@ -58,7 +59,7 @@ def test_every_real_atheros_log_imports_as_expected(data):
 
 def test_real_mmfi_gives_back_exact_integers(data):
     (session,) = import_sessions(data / "mmfi-sequence", "session")
-    csi = joined(session.packets()).csi
+    csi = Packets.join(session.packets()).csi
     assert csi.shape == (2970, 3, 1, 114)
     assert (csi == csi.round()).all()
     for number, file in enumerate(sorted((data / "mmfi-sequence/wifi-csi").iterdir())):
@@ -78,7 +79,7 @@ def test_an_mmfi_tree_keeps_room_person_and_action_and_trains(caplog):
         Study(person="S03", room="E01", action="A07"),
     )
     assert (second.info.study.person, second.labels()) == ("S11", None)
-    np.testing.assert_array_equal(joined(first.packets()).csi, np.delete(packets.csi, range(40, 50), axis=0))
+    np.testing.assert_array_equal(Packets.join(first.packets()).csi, np.delete(packets.csi, range(40, 50), axis=0))
     assert "Skipped 1 empty or damaged" in caplog.text
     assert np.bincount(first.labels().state).tolist() == [1, 38]
     assert train([first.path], "model", updates=40).card.history[0].labelled_steps > 90

@@ -23,6 +23,7 @@ from adapose.collector.cameras import open_camera
 from adapose.collector.checking import check_setup, preview_file
 from adapose.collector.recording import record
 from adapose.errors import AdaposeError
+from adapose.packets import Packets
 from adapose.playback import looped
 from adapose.session import Session
 from adapose.session.video import VideoWriter, read_frames
@@ -31,7 +32,7 @@ from adapose.simulator.standin import StandInRouter
 from support.agent import wait_until
 from support.cable import Cable
 from support.commands import ADAPOSE, run, started
-from support.samples import feed_of, joined, random_packets, write_video
+from support.samples import feed_of, random_packets, write_video
 from support.webcam import FakeDevice, network_camera
 
 PACKETS = random_packets(300)
@@ -85,7 +86,7 @@ def test_a_pulled_cable_is_noted_and_nothing_is_lost(router):
         cable.is_plugged_in = True
         live.until(lambda status: status.packet_rate_hz > 500)
     assert "stopped sending" in causes(live.session)
-    assert set(np.diff(joined(live.session.packets()).time_ns)) == {1_000_000}
+    assert set(np.diff(Packets.join(live.session.packets()).time_ns)) == {1_000_000}
     assert len(live.session.packet_time_ns()) > 3500
 
 
@@ -132,7 +133,7 @@ def test_a_sleep_that_the_hosts_clock_misjudges_is_noted_and_misplaces_no_packet
         state.is_due = True
         live.until(lambda status: status.seconds > 6)
     assert "paused" in causes(live.session)
-    offsets_s = (live.session.packet_time_ns() - joined(live.session.packets()).time_ns) / 1e9
+    offsets_s = (live.session.packet_time_ns() - Packets.join(live.session.packets()).time_ns) / 1e9
     assert set(np.round(offsets_s - offsets_s[0], 1)) == {0, 0.8}
     assert sum(map(len, live.session.records())) > 5000
 

@@ -11,11 +11,12 @@ from adapose.collector.cameras import describe_camera
 from adapose.collector.recording import record
 from adapose.errors import AdaposeError
 from adapose.link.address import RouterAddress
+from adapose.packets import Packets
 from adapose.session import Session
 from adapose.session.video import read_frames
 from adapose.simulator.standin import StandInRouter
 from support.commands import refusal, started
-from support.samples import feed_of, joined, random_packets, write_video
+from support.samples import feed_of, random_packets, write_video
 
 PACKETS = random_packets(300)
 
@@ -34,7 +35,7 @@ def closed_port():
 
 
 def assert_holds_the_stream(session):
-    packets = joined(session.packets())
+    packets = Packets.join(session.packets())
     numbers = packets.time_ns // 1_000_000
     assert (np.diff(numbers) == 1).all()
     np.testing.assert_array_equal(packets.csi, PACKETS.csi[numbers % len(PACKETS)])
@@ -53,7 +54,7 @@ def test_packets_and_frames_are_stored_on_one_clock(router):
     assert (session.info.source, session.info.image_size, session.gaps) == ("simulated", (64, 48), [])
     assert_holds_the_stream(session)
     (clock,) = session.clocks.values()
-    packets_ns = clock.to_host(joined(session.packets()).time_ns)
+    packets_ns = clock.to_host(Packets.join(session.packets()).time_ns)
     np.testing.assert_allclose(session.frame_time_ns[[0, -1]], packets_ns[[0, -1]], atol=0.4e9)
     numbers = [
         round(picture.to_ndarray(format="rgb24").mean() / 8)

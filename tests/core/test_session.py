@@ -11,10 +11,11 @@ from adapose.atheros import Records
 from adapose.clock import Probe
 from adapose.errors import AdaposeError
 from adapose.link.protocol import Batch
+from adapose.packets import Packets
 from adapose.session import ImageSize, Labels, LabelsInfo, Session, SessionInfo, find_sessions, new_session
 from adapose.session.alignment import Alignment
 from adapose.session.video import VideoWriter, read_frames
-from support.samples import joined, random_packets
+from support.samples import random_packets
 
 PACKETS = random_packets(6, (1, 1, 3), rate_hz=1)
 
@@ -31,7 +32,7 @@ def write_session(path="session", seconds_per_sync=1):
 
 def test_packets_frames_and_the_clock_come_back():
     session = write_session()
-    packets = joined(session.packets())
+    packets = Packets.join(session.packets())
     np.testing.assert_array_equal(packets.csi, PACKETS.csi)
     np.testing.assert_array_equal(session.frame_time_ns, PACKETS.time_ns)
     np.testing.assert_allclose(session.session_time_ns(9, packets.time_ns) - PACKETS.time_ns, 500, atol=1)
@@ -44,7 +45,7 @@ def test_segments_last_a_minute_and_are_standard_mcap():
     for segment in segments:
         with segment.open("rb") as file:
             assert [channel.topic for _, channel, _ in make_reader(file).iter_messages()] == ["/records"] * 2
-    np.testing.assert_array_equal(joined(session.packets()).csi, PACKETS.csi)
+    np.testing.assert_array_equal(Packets.join(session.packets()).csi, PACKETS.csi)
 
 
 def test_packets_cut_at_any_byte_give_a_prefix(caplog):
@@ -80,7 +81,7 @@ def test_a_flipped_bit_anywhere_costs_at_most_one_message_and_is_reported(caplog
     for position in range(len(whole) - 8):
         segment.write_bytes(whole[:position] + bytes([whole[position] ^ 16]) + whole[position + 1 :])
         caplog.clear()
-        packets = joined(session.packets())
+        packets = Packets.join(session.packets())
         np.testing.assert_array_equal(packets.csi, PACKETS.csi[packets.time_ns // 10**9])
         outcomes.add((len(packets), len(packets) < 6 and "damaged" in caplog.text))
     assert outcomes == {(6, False), (5, True)}
@@ -92,7 +93,7 @@ def test_the_commonest_shape_is_used_and_the_rest_is_kept():
         writer.add_batch(Batch(1, 0, Records.join(parts)))
     session = Session("mixed")
     assert session.shapes == {(3, 1, 114): 5, (3, 2, 56): 2}
-    assert joined(session.packets()).csi.shape == (5, 3, 1, 114)
+    assert Packets.join(session.packets()).csi.shape == (5, 3, 1, 114)
     assert sum(map(len, session.records())) == 7
 
 

@@ -10,10 +10,11 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from adapose.model import Predictor
+from adapose.packets import Packets
 from adapose.simulator.feeds import replayed_feed
 from adapose.simulator.standin import StandInRouter
 from support.commands import listening
-from support.samples import feed_of, joined, random_packets
+from support.samples import feed_of, random_packets
 from support.watching import assert_skeleton_moves, pose_stream, wait_for
 
 
@@ -24,7 +25,7 @@ def replay(model, simulated):
 
 
 def test_poses_streamed_live_equal_those_computed_offline(model, simulated):
-    offline = Predictor(model).push(joined(simulated.packets()))
+    offline = Predictor(model).push(Packets.join(simulated.packets()))
     with StandInRouter(replayed_feed(simulated.path), port=0) as router:
         address = router.address
     # The server is up first, and the stream is compared once the network's context is full.
@@ -43,7 +44,7 @@ def test_poses_streamed_live_equal_those_computed_offline(model, simulated):
 
 
 def test_the_page_follows_the_router_away_and_back(model, simulated, page):
-    packets = joined(simulated.packets())
+    packets = Packets.join(simulated.packets())
     with ExitStack() as first_boot:
         address = first_boot.enter_context(StandInRouter(feed_of(packets, "live"), port=0)).address
         with listening("serve", model.path, "--router", address, "--port", 0) as server:

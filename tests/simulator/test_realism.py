@@ -7,10 +7,9 @@ import pytest
 from scipy.io import loadmat
 from scipy.signal import find_peaks
 
-from adapose.packets import CsiShape
+from adapose.packets import CsiShape, Packets
 from adapose.simulator.room import random_room
 from adapose.simulator.simulation import LOSS_SHARE, Simulation
-from support.samples import joined
 
 # Each statistic, and how far the median of eight simulated rooms may be from the real value.
 TOLERANCES = {
@@ -56,7 +55,7 @@ def statistics(csi):
 
 def simulated_packets(seed, rate_hz, pieces):
     records = Simulation(random_room(seed), 0, rate_hz).records()
-    return joined(piece.decode(CsiShape(3, 1, 114)) for piece in islice(records, pieces))
+    return Packets.join(piece.decode(CsiShape(3, 1, 114)) for piece in islice(records, pieces))
 
 
 def test_statistics_match_real_packets(data):

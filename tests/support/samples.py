@@ -22,10 +22,6 @@ def feed_of(packets, source="replay"):
     return Feed(looped(lambda: [Records.encode(packets)]), source)
 
 
-def joined(pieces):
-    return Packets.join(list(pieces))
-
-
 def grey_picture(number, size=(64, 48)):
     """Picture number n is plain grey of level 8n, modulo 256."""
     return np.full((*size[::-1], 3), number * 8 % 256, np.uint8)

@@ -12,13 +12,13 @@ from adapose.collector.importing import import_sessions
 from adapose.errors import AdaposeError
 from adapose.frontend import FrontEnd
 from adapose.model import Predictor
+from adapose.packets import Packets
 from adapose.trainer.adaptation import adapt
 from adapose.trainer.checkpoint import load_model
 from adapose.trainer.evaluation import evaluate
 from adapose.trainer.prediction import predict
 from adapose.trainer.training import train
 from support.commands import adapose
-from support.samples import joined
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def variant(simulated):
 
 
 def test_the_exported_graph_agrees_with_torch(model, simulated):
-    packets = joined(simulated.packets())
+    packets = Packets.join(simulated.packets())
     features = FrontEnd(model.card.front_end).push(packets).features
     with torch.no_grad():
         expected, radii, *_ = load_model(model).eval()(torch.from_numpy(features))
@@ -45,7 +45,7 @@ def test_the_exported_graph_agrees_with_torch(model, simulated):
 
 
 def test_poses_are_causal_and_do_not_depend_on_batching(model, simulated):
-    packets = joined(simulated.packets())
+    packets = Packets.join(simulated.packets())
     packets = packets[(packets.time_ns < 3e9) | (packets.time_ns > 3.5e9)]
     whole, predictor = Predictor(model).push(packets), Predictor(model)
     pieces = [predictor.push(packets[first : first + 3]) for first in range(0, 1800, 3)]

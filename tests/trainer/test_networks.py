@@ -16,7 +16,6 @@ from adapose.trainer.methods import METHODS
 from adapose.trainer.networks import NETWORKS
 from adapose.trainer.training import train
 from support.commands import adapose, refusal
-from support.samples import joined
 
 SHAPE = CsiShape(3, 1, 114)
 
@@ -69,7 +68,7 @@ def test_each_method_adapts_each_network_in_its_own_way_and_the_graph_agrees(net
     assert not any(torch.equal(*pair) for pair in itertools.combinations(weights, 2))
     assert models[0].card.history[-1].labelled_steps == pytest.approx(0.2 * 370, abs=3)
 
-    packets = joined(simulated.packets())[:500]
+    packets = Packets.join(simulated.packets())[:500]
     with torch.no_grad():
         features = torch.from_numpy(FrontEnd(models[0].card.front_end).push(packets).features)
         expected, *_ = load_model(models[0]).eval()(features)

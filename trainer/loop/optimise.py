@@ -84,7 +84,8 @@ def optimise(objective: Objective, job: Job) -> Divergence | None:
 
 def _optimisers(objective: Objective) -> list[Optimizer]:
     hidden = objective.network.hidden_weights()
-    others: list[Tensor] = [each for each in objective.parameters() if each.requires_grad and each not in set(hidden)]
+    taken = set(hidden)
+    others: list[Tensor] = [each for each in objective.parameters() if each.requires_grad and each not in taken]
     return objective.network.recipe.optimisers(hidden, others)
 
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from adapose.errors import AdaposeError
 from adapose.trainer.data.clips import Clips
 from adapose.trainer.networks import Estimate, Network
+from adapose.trainer.networks.recipes import Recipe
 
 
 class Samples(NamedTuple):
@@ -43,13 +44,18 @@ class Method(nn.Module):
 
     def __init__(self, network: Network, settings: Mapping[str, float] = {}) -> None:
         super().__init__()
-        for name, value in settings.items():
-            if name not in self.defaults:
-                raise AdaposeError(f"This method has no setting {name}. It has: {', '.join(self.defaults) or 'none'}.")
+        self.settings, self._regression_loss = self.settings_for(network.recipe, settings), network.loss
+
+    @classmethod
+    def settings_for(cls, recipe: Recipe, chosen: Mapping[str, float], *, has_labels: bool = True) -> dict[str, float]:
+        """All of them: what was chosen, or else what suits the network, or else the paper's."""
+        for name, value in chosen.items():
+            if name not in cls.defaults:
+                raise AdaposeError(f"This method has no setting {name}. It has: {', '.join(cls.defaults) or 'none'}.")
             if not 0 <= value < math.inf:
                 raise AdaposeError(f"The setting {name} is {value}. Give a number of 0 or more.")
-        usual = {name: network.recipe.method_settings.get(name, value) for name, value in self.defaults.items()}
-        self.settings, self._regression_loss = {**usual, **settings}, network.loss
+        preferred = {**recipe.method_settings, **({} if has_labels else recipe.unlabelled_method_settings), **chosen}
+        return {name: preferred.get(name, value) for name, value in cls.defaults.items()}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """The terms of the loss, by name."""

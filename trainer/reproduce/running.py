@@ -45,13 +45,12 @@ class Runner:
         target, labels = self._split(experiment, experiment.target, seed), 0
         if experiment.method:
             data = target.training.with_label_share(experiment.label_share, seed)
-            # Every weight is given, because `adapt`'s defaults may switch a method off where there are no labels.
-            settings = METHODS[experiment.method](trained.model.network, settings).settings
             settings, labels = {**settings, **dict.fromkeys(experiment.switched_off, 0)}, int(data.has_pose.sum())
             job = self._job("adapt", experiment, seed, int(data.is_measured.sum()))
             fitted = fit_to_room(trained.model, trained.source, data, METHODS[experiment.method], settings, job)
         # The paper's networks always give a pose, and so all rows are scored on the same frames.
-        if not (scores := fitted.model.score(target, self.cluster.device, heeds_presence=False)):
+        frames = fitted.model.test_frames(target, self.cluster.device, heeds_presence=False)
+        if not (scores := fitted.model.compare(frames)):
             raise AdaposeError(f"The test part of {experiment.target} shows no person. Leave out its empty sessions.")
         if experiment.method:
             shutil.rmtree(job.folder)

@@ -48,6 +48,12 @@ def joint_errors(predicted: Floats, labels: Floats) -> Floats:
     return np.where(np.isfinite(labels[..., 0]) & np.isnan(errors), np.inf, errors)
 
 
+def radii_missed_by(predicted: Floats, labels: Floats, radii: Floats) -> Floats:
+    """[frames, 17]: up to 1 where the label lies in the joint's region."""
+    distances: Floats = np.linalg.norm(predicted - labels, axis=-1)
+    return distances / radii
+
+
 def pck(errors: Floats, threshold: float) -> float:
     return 100 * int((errors <= threshold).sum()) / max(1, int((~np.isnan(errors)).sum()))
 
