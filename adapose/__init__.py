@@ -1,5 +1,10 @@
 """Human poses from WiFi.
 
-`cli` and `workflows` are the top layer. The stages (`collector`, `labeler`, `trainer`, `server`, `simulator`) sit below
-them. Everything else in this package is the core that the stages share.
+`cli` and `workflows` are the top layer. The stages (`router`, `deploy`, `collector`, `labeler`, `trainer`, `server`,
+`simulator`) sit below them. Everything else in this package is the core that the stages share.
 """
+
+import os
+
+# ONNX Runtime reports to Microsoft unless this is set before it loads. Its reports would show when poses are estimated.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
