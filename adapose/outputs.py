@@ -42,6 +42,12 @@ def new_folder(path: Path, *, replaces: Collection[str] = (), hint: str = "Choos
         sync_folder(target.parent)
 
 
+def replace_text(path: Path, text: str, mode: int) -> None:
+    with new_file(path, overwrite=True) as draft:
+        draft.write_text(text, encoding="utf-8")
+        draft.chmod(mode)
+
+
 def check_file_is_free(path: Path, *, overwrite: bool) -> None:
     if path.is_dir():
         raise AdaposeError(f"{path} is a folder. Give the name of a file to write.")

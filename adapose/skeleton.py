@@ -9,6 +9,8 @@ import numpy as np
 from adapose.arrays import Floats
 
 Poses = TypeVar("Poses")
+Points = list[tuple[float, float]]
+"""One pose, as JSON holds it."""
 
 
 class Joint(IntEnum):
@@ -61,7 +63,7 @@ def torso_length(poses: Floats) -> Floats:
     return length
 
 
-def as_points(pose: Floats) -> list[tuple[float, float]] | None:
+def as_points(pose: Floats) -> Points | None:
     """One pose for JSON, which has no NaN."""
     return [(round(x, 2), round(y, 2)) for x, y in pose.tolist()] if np.isfinite(pose).all() else None
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from websockets.sync.client import connect
 
-from adapose.server.tracker import PoseMessage
+from adapose.server.messages import PoseMessage
 from benchmarks.measure import heading, row, running
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from adapose.arrays import Array, Ints
 from adapose.clock import Probe, fit_clock
 from adapose.collector.pairing import is_paired
-from adapose.link.client import Event, Lost
-from adapose.link.protocol import Batch, Status
+from adapose.link.client import Event
+from adapose.link.protocol import Batch
+from adapose.link.quality import Tally
 
 _WINDOW_NS = 2_000_000_000
 _JUDGE_AFTER_NS = 500_000_000  # by then a frame's packets have come, if the cable is in
@@ -49,11 +50,12 @@ class Monitor:
         self._batches: deque[tuple[int, Ints]] = deque()
         self._frames_ns: deque[int] = deque()
         self._rssi_db: Array = np.empty(0)
-        self._received = self._lost = self._paired = self._judged = 0
-        self._missed_before: int | None = None
+        self._tally = Tally()
+        self._paired = self._judged = 0
         self._judged_until_ns = start_ns
 
     def note_event(self, event: Event, now_ns: int) -> None:
+        self._tally.note(event)
         match event:
             case Probe():
                 if self._probes and self._probes[-1].boot_id != event.boot_id:
@@ -61,14 +63,7 @@ class Monitor:
                 self._probes.append(event)
             case Batch():
                 self._batches.append((now_ns, event.records.time_ns))
-                self._received += len(event.records)
                 self._rssi_db = event.records.header["chain_rssi_db"][-1][: event.records.header["rx"][-1]]
-            case Lost():
-                self._lost += event.records
-            case Status():
-                missed = event.counters.get("probes_missed", 0)
-                self._lost += 0 if self._missed_before is None else max(0, missed - self._missed_before)
-                self._missed_before = missed
 
     def note_frame(self, time_ns: int) -> None:
         self._frames_ns.append(time_ns)
@@ -88,7 +83,7 @@ class Monitor:
         return LiveStatus(
             seconds=(now_ns - self._start_ns) / 1e9,
             packet_rate_hz=int((packets_ns > now_ns - window_s * 1e9).sum()) / window_s,
-            share_lost=self._lost / max(1, self._lost + self._received),
+            share_lost=self._tally.lost / max(1, self._tally.lost + self._tally.received),
             rssi_db=self._rssi_db.tolist() if len(packets_ns) else [],
             frame_rate_hz=len(frames_ns) / window_s if self._has_camera else None,
             paired_frames=self._paired,

@@ -10,6 +10,7 @@ from adapose.arrays import Floats
 from adapose.collector.alignment.signals import BINS_PER_STEP, amplitude_series, watch_video
 from adapose.errors import AdaposeError, choose
 from adapose.frontend import STEP_NS
+from adapose.frontend.bands import doppler_power
 from adapose.outputs import new_file
 from adapose.progress import progress
 from adapose.session import Session
@@ -62,8 +63,7 @@ def _columns(session: Session, start_s: float, end_s: float) -> tuple[Floats, Fl
         if len(values) < _WINDOW:
             continue
         windows = sliding_window_view(values, _WINDOW, axis=0)[::2]
-        spectra = abs(np.fft.rfft((windows - windows.mean(axis=-1, keepdims=True)) * np.hanning(_WINDOW))) ** 2
-        rows = np.hstack([windows[..., _WINDOW // 2], spectra.mean(axis=1)])
+        rows = np.hstack([windows[..., _WINDOW // 2], doppler_power(windows)])
         column = ((time_s[_WINDOW // 2 :: 2][: len(rows)] - start_s) / (end_s - start_s) * count).clip(0, count - 1)
         sums = np.zeros((count, rows.shape[1])) if sums is None else sums
         np.add.at(sums, column.astype(int), rows)

@@ -9,7 +9,7 @@ from typing import Any
 import paramiko
 import tomlkit
 
-from adapose.outputs import new_file
+from adapose.outputs import replace_text
 from adapose.settings import SETTINGS_FILE, load_secrets, load_settings, secrets_file
 
 
@@ -36,7 +36,7 @@ def login_key() -> paramiko.RSAKey:
     if not login_key_file().exists():
         text = io.StringIO()
         paramiko.RSAKey.generate(3072).write_private_key(text)
-        _write(login_key_file(), text.getvalue(), mode=0o600)
+        replace_text(login_key_file(), text.getvalue(), mode=0o600)
     return paramiko.RSAKey.from_private_key_file(str(login_key_file()))
 
 
@@ -47,10 +47,4 @@ def _editing(path: Path, mode: int) -> Iterator[dict[str, Any]]:
     document = tomlkit.parse(before)
     yield document
     if document.unwrap() != tomlkit.parse(before).unwrap():
-        _write(path, tomlkit.dumps(document), mode)
-
-
-def _write(path: Path, text: str, mode: int) -> None:
-    with new_file(path, overwrite=True) as draft:
-        draft.write_text(text, encoding="utf-8")
-        draft.chmod(mode)
+        replace_text(path, tomlkit.dumps(document), mode)

@@ -5,12 +5,12 @@ import numpy as np
 from adapose.atheros.stamps import RADIO_WRAP_US
 from adapose.deploy.advice import FLASH_AGAIN
 from adapose.errors import AdaposeError
+from adapose.link.quality import antenna_problem, levels_in_words
 from adapose.link.survey import Survey
 from adapose.packets import CsiShape
 
 SHAPE = CsiShape(3, 1, 114)
 MIN_ARRIVING_SHARE, MIN_SHAPE_SHARE = 0.8, 0.95
-MIN_RSSI_DB, MAX_RSSI_SPREAD_DB = 15, 20  # a healthy capture had 17 dB between its antennas
 MAX_CLOCK_ERROR_MS = 2
 
 _REDO_TRANSMITTER = "Run `adapose router setup transmitter` in this folder, with the transmitter connected."
@@ -59,18 +59,9 @@ def shape(survey: Survey) -> str:
 
 
 def antennas(survey: Survey) -> str:
-    levels = survey.rssi_db
-    listed = " / ".join(f"{level:.0f}" for level in levels) + " dB above the noise"
-    if max(levels) < MIN_RSSI_DB:
-        raise AdaposeError(
-            f"The signal is weak: {listed}. Move the routers closer, and check the transmitter's antennas."
-        )
-    if min(levels) < max(MIN_RSSI_DB, max(levels) - MAX_RSSI_SPREAD_DB):
-        raise AdaposeError(
-            f"Antenna {np.argmin(levels) + 1} is weak: {listed}. Screw the receiver's antennas on tightly and stand "
-            "them upright. If they are, move the receiver by a hand's width."
-        )
-    return listed
+    if problem := antenna_problem(survey.rssi_db):
+        raise AdaposeError(problem)
+    return levels_in_words(survey.rssi_db)
 
 
 def clock(survey: Survey) -> str:

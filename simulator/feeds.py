@@ -16,10 +16,12 @@ class Feed(NamedTuple):
     """Endless, with rising times."""
     source: Source
     routers: str | None = None
+    simulation: Simulation | None = None
+    """It knows what a router cannot: the true poses."""
 
 
 def simulated_feed(simulation: Simulation) -> Feed:
-    return Feed(simulation.records(), "simulated", f"simulated {simulation.room.name}")
+    return Feed(simulation.records(), "simulated", f"simulated {simulation.room.name}", simulation)
 
 
 def replayed_feed(path: Path | str) -> Feed:

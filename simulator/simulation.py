@@ -10,14 +10,17 @@ import numpy as np
 from adapose.arrays import Ints
 from adapose.atheros import Records
 from adapose.errors import AdaposeError
+from adapose.frontend import STEP_NS
+from adapose.link.protocol import TruePoses
 from adapose.session import Labels
 from adapose.simulator.acting import FollowingPrompts, Improvisation
-from adapose.simulator.camera import FRAME_INTERVAL_NS
+from adapose.simulator.camera import FRAME_INTERVAL_NS, IMAGE_SIZE
 from adapose.simulator.captured import CapturedMotion
 from adapose.simulator.channel import CHANNEL_MHZ, Channel
 from adapose.simulator.motion import Motion, is_present
 from adapose.simulator.receiver import Receiver
 from adapose.simulator.room import Room
+from adapose.skeleton import as_points
 
 MIN_RATE_HZ, MAX_RATE_HZ = 10, 5000
 LOSS_SHARE = 0.02
@@ -51,6 +54,17 @@ class Simulation:
             time_ns = time_ns[rng.random(len(time_ns)) >= LOSS_SHARE].astype(np.int64)
             packets = self._receiver.measure(time_ns, self._channel.response(self.motion, time_ns / 1e9), rng)
             yield Records.encode(packets, CHANNEL_MHZ)
+
+    def sent_until(self, time_ns: int) -> int:
+        """How many packets the transmitter has sent, lost ones included."""
+        return int(time_ns // self._interval_ns) + 1
+
+    def true_poses(self, from_ns: int, duration_ns: int) -> TruePoses:
+        time_ns = np.arange(from_ns // STEP_NS, (from_ns + duration_ns) // STEP_NS) * STEP_NS
+        joints, share_in_room = self.motion.at(time_ns / 1e9)
+        pixels = self.room.camera.project(joints)
+        pixels[~is_present(share_in_room)] = np.nan
+        return TruePoses(image_size=IMAGE_SIZE, poses=dict(zip(time_ns.tolist(), map(as_points, pixels), strict=True)))
 
     def labels(self, duration_ns: int) -> Labels:
         time_ns: Ints = np.arange(0, duration_ns, FRAME_INTERVAL_NS)

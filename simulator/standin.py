@@ -15,7 +15,7 @@ import zmq
 from adapose.errors import AdaposeError
 from adapose.link import protocol
 from adapose.link.address import RouterAddress
-from adapose.link.protocol import Batch, ClockReply, Poll, Status
+from adapose.link.protocol import Batch, ClockReply, Poll, Status, TruePoses
 from adapose.playback import Playback
 from adapose.simulator.feeds import Feed
 
@@ -23,6 +23,7 @@ RING_NS = 15_000_000_000
 MAX_CLIENTS = 4
 FORGET_AFTER_S = 5.0
 _STATUS_INTERVAL_S = 1.0
+_TRUTH_BEHIND_NS, _TRUTH_NS = 200_000_000, 1_600_000_000  # overlaps the last and the next
 _TICK_MS = 4
 _RECORDS_PER_BATCH = 128
 
@@ -135,6 +136,8 @@ class StandInRouter:
                 continue
             if now_s >= client.status_due_s and self._send(identity, self._status()):
                 client.status_due_s = now_s + _STATUS_INTERVAL_S
+                if simulation := self._feed.simulation:
+                    self._send(identity, simulation.true_poses(max(0, self.now_ns() - _TRUTH_BEHIND_NS), _TRUTH_NS))
             for batch in self._batches_from(client.next_sequence):
                 if not self._send(identity, batch):
                     break
@@ -146,9 +149,12 @@ class StandInRouter:
 
     def _status(self, is_full: bool = False) -> Status:
         counters = {"clients": len(self._clients), "records": self._next_sequence}
+        if self._feed.simulation and self._ring:
+            sent = self._feed.simulation.sent_until(int(self._ring[-1].records.time_ns[-1]))
+            counters["probes_missed"] = max(0, sent - self._next_sequence)
         return Status(source=self._feed.source, routers=self._feed.routers, is_full=is_full, counters=counters)
 
-    def _send(self, identity: bytes, message: Batch | ClockReply | Status) -> bool:
+    def _send(self, identity: bytes, message: Batch | ClockReply | Status | TruePoses) -> bool:
         """Never waits: a slow client keeps its place in the ring, and one that has gone is forgotten."""
         try:
             self._socket.send_multipart([identity, message.encode()], zmq.NOBLOCK)

@@ -76,7 +76,7 @@ def model(simulated, tmp_path_factory) -> Model:
 
 @pytest.fixture
 def page():
-    """A page in headless Chromium. An error in its scripts fails the test."""
+    """A page in headless Chromium. An error in its console fails the test, unless it is in `page.expected_errors`."""
     from playwright.sync_api import sync_playwright
 
     chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
@@ -85,9 +85,11 @@ def page():
     errors = []
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
         page = browser.new_page()
-        page.on("pageerror", lambda error: errors.append(error))
+        page.expected_errors = []
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         yield page
-    assert not errors
+    assert not [error for error in errors if not any(expected in error for expected in page.expected_errors)]
 
 
 @pytest.fixture(scope="session")

@@ -7,15 +7,15 @@ import torch
 from torch import Tensor, nn
 
 from adapose.arrays import Floats
+from adapose.frontend.resampling import resample
 from adapose.model.card import Comparison
 from adapose.model.predictor import REGION_SHARE, steps_per_call, without_ghosts
-from adapose.skeleton import JOINT_COUNT
+from adapose.skeleton import JOINT_COUNT, Points
 from adapose.trainer.data.dataset import Part
 from adapose.trainer.data.scaling import InputScaling, View, strangeness
 from adapose.trainer.data.splits import Split
 from adapose.trainer.networks import Network
-from adapose.trainer.resampling import resample
-from adapose.trainer.scoring.metrics import Pose, compare, radii_missed_by
+from adapose.trainer.scoring.metrics import compare, radii_missed_by
 
 # The radius of a joint's region over its learned spread, until held-back labels say better.
 RADIUS_PER_SPREAD, RADIUS_PER_SPREAD_UNLABELLED = 5.0, 7.5
@@ -30,7 +30,7 @@ class TestFrames(NamedTuple):
 class PoseModel(nn.Module):
     """The front end's features [steps, features] in; poses and their radii in pixels, presence and strangeness out."""
 
-    def __init__(self, network: Network, inputs: InputScaling, view: View, mean_pose: Pose) -> None:
+    def __init__(self, network: Network, inputs: InputScaling, view: View, mean_pose: Points) -> None:
         super().__init__()
         self.network, self.inputs, self.view, self.mean_pose = network, inputs, view, mean_pose
         self.radius_per_spread = RADIUS_PER_SPREAD

@@ -11,13 +11,13 @@ import numpy as np
 
 from adapose.arrays import Floats, Ints
 from adapose.errors import AdaposeError, choose
+from adapose.frontend.resampling import resample
 from adapose.model import Model, Poses, Predictor
 from adapose.model.predictor import ROOM_CHANGED_ADVICE, has_room_changed
 from adapose.outputs import new_file
 from adapose.progress import progress
 from adapose.session import ImageSize, Session, find_session
 from adapose.skeleton import JOINT_NAMES, as_numbers, as_points
-from adapose.trainer.resampling import resample
 
 log = logging.getLogger(__name__)
 

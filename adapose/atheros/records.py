@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from adapose.arrays import Array, Bytes, Ints
 from adapose.atheros import bits
@@ -99,10 +98,8 @@ class Records:
     def parse(cls, data: Bytes, byte_order: ByteOrder = ">") -> Self:
         """Read log entries, timed by the radio's own stamps."""
         starts = find_entries(data, byte_order)
-        header = np.empty(0, HEADER)
-        if len(starts):
-            raw = sliding_window_view(data, HEADER.itemsize)[starts]
-            header = raw.view(HEADER.newbyteorder(byte_order))[:, 0].astype(HEADER)
+        at_each_byte = np.ndarray(max(0, len(data) - HEADER.itemsize + 1), f"V{HEADER.itemsize}", data, strides=1)
+        header = at_each_byte[starts].view(HEADER.newbyteorder(byte_order)).astype(HEADER, copy=False)
         return cls(header["radio_time_us"].astype(np.int64) * 1000, header, data, starts)
 
     @classmethod

@@ -15,3 +15,10 @@ def band_amplitudes(packets: Packets, bands: int = 12) -> Floats:
     chain_power = np.maximum(power.mean(axis=(2, 3), keepdims=True), np.finfo(np.float32).tiny)
     amplitudes: Floats = np.sqrt(power / chain_power).reshape(len(packets), -1)
     return amplitudes
+
+
+def doppler_power(amplitudes: Floats) -> Floats:
+    """[windows, channels, samples] to [windows, shifts], from 0 to half the sampling rate."""
+    changes = (amplitudes - amplitudes.mean(axis=-1, keepdims=True)) * np.hanning(amplitudes.shape[-1])
+    power: Floats = (abs(np.fft.rfft(changes)) ** 2).mean(axis=1)
+    return power

@@ -98,6 +98,10 @@ class FrontEnd:
                 features.append(self._feature_set.per_step(windows))
         return Steps(np.concatenate(times), np.concatenate(features))
 
+    def is_behind(self, time_ns: int) -> bool:
+        """Whether the step that ended before this time still waits for a packet, because thinning took the last."""
+        return self._open_step == time_ns // STEP_NS - 1
+
     def _until_a_step_ends(self, packets: Packets) -> Packets:
         """Holds packets back while they can complete nothing. A live stream's batches are tiny, and each has a cost."""
         self._waiting.append(packets)

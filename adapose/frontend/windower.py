@@ -27,7 +27,8 @@ class Windower:
         self._window_steps, self._bins_per_step, self._max_gap_ns = window_steps, bins_per_step, max_gap_ns
         self._time_ns: Ints = np.empty(0, np.int64)
         self._values: Floats = np.empty((0, 0))
-        self._next_step = 0
+        self._bins: list[Floats] = []
+        self._next_step = self._binned_until_ns = 0
 
     def push(self, time_ns: Ints, values: Floats) -> Iterator[tuple[int, Floats]]:
         """Take [packets, channels]. Yield each run of completed steps: its first step and [steps, channels, bins]."""
@@ -44,19 +45,21 @@ class Windower:
             self._time_ns = np.concatenate([self._time_ns, time_ns])
             self._values = np.concatenate([self._values, values])
         else:
-            self._time_ns, self._values = time_ns, values
-            self._next_step = int(time_ns[0]) // STEP_NS + 1 + self._window_steps
+            self._time_ns, self._values, self._bins = time_ns, values, []
+            self._binned_until_ns = (int(time_ns[0]) // STEP_NS + 1) * STEP_NS
+            self._next_step = self._binned_until_ns // STEP_NS + self._window_steps
 
     def _cut(self, last_step: int) -> Floats:
-        start_ns = (self._next_step - self._window_steps) * STEP_NS
-        bin_ns = STEP_NS // self._bins_per_step
-        edges_ns = np.arange(start_ns, last_step * STEP_NS + 1, bin_ns)
-        bins = bin_means((self._time_ns - start_ns) / bin_ns, self._values, (edges_ns - start_ns) / bin_ns)
+        start_ns, bin_ns = self._binned_until_ns, STEP_NS // self._bins_per_step
+        edges = np.arange((last_step * STEP_NS - start_ns) // bin_ns + 1.0)
+        bins = np.concatenate([*self._bins, bin_means((self._time_ns - start_ns) / bin_ns, self._values, edges)])
 
-        self._next_step = last_step + 1
-        keep = int(self._time_ns.searchsorted((self._next_step - self._window_steps) * STEP_NS)) - 1
+        window_bins = self._window_steps * self._bins_per_step
+        self._bins = [bins[len(bins) - window_bins + self._bins_per_step :]]
+        self._next_step, self._binned_until_ns = last_step + 1, last_step * STEP_NS
+        keep = int(self._time_ns.searchsorted(self._binned_until_ns)) - 1
         self._time_ns, self._values = self._time_ns[keep:], self._values[keep:]
-        return sliding_window_view(bins, self._window_steps * self._bins_per_step, axis=0)[:: self._bins_per_step]
+        return sliding_window_view(bins, window_bins, axis=0)[:: self._bins_per_step]
 
 
 def bin_means(time: Floats, values: Floats, edges: Floats) -> Floats:

@@ -12,7 +12,7 @@ from adapose.clock import NO_BOUND, Probe
 from adapose.errors import AdaposeError
 from adapose.link import protocol
 from adapose.link.address import RouterAddress
-from adapose.link.protocol import Batch, ClockReply, Poll, Status
+from adapose.link.protocol import Batch, ClockReply, Poll, Status, TruePoses
 from adapose.settings import secrets_file
 
 POLL_INTERVAL_S = 0.1
@@ -30,7 +30,7 @@ class Lost(NamedTuple):
     records: int
 
 
-Event = Batch | Probe | Status | Lost
+Event = Batch | Probe | Status | TruePoses | Lost
 
 
 class LinkClient:
@@ -121,7 +121,7 @@ class LinkClient:
                 )
             case Status() if message.is_full and not self._boot_id:  # one that has a place to resume from waits
                 raise AdaposeError(f"The router at {self._address} is serving four programs already. Stop one of them.")
-            case Status():
+            case Status() | TruePoses():
                 return [message]
             case Batch() if len(message.records):
                 stamp_ns = int(message.records.time_ns[-1])

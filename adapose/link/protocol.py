@@ -2,13 +2,14 @@
 
 import struct
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, PositiveInt
 
 from adapose.atheros import Records
 from adapose.packets import Source
+from adapose.skeleton import JOINT_COUNT, Points
 
 VERSION = 1
 DEFAULT_PORT = 5577
@@ -58,6 +59,8 @@ class Batch:
 
     def from_sequence(self, sequence: int) -> Self:
         skipped = max(0, sequence - self.first_sequence)
+        if not skipped:
+            return self
         return replace(self, first_sequence=self.first_sequence + skipped, records=self.records[skipped:])
 
     def encode(self) -> bytes:
@@ -90,7 +93,18 @@ class Status(BaseModel, frozen=True):
         return b"S" + self.model_dump_json().encode()
 
 
-def decode(message: bytes) -> Poll | ClockReply | Batch | Status | None:
+class TruePoses(BaseModel, frozen=True, allow_inf_nan=False):
+    """What the person will do in the next second or so. Only a simulation knows."""
+
+    image_size: tuple[PositiveInt, PositiveInt]
+    poses: dict[int, Annotated[Points, Field(min_length=JOINT_COUNT, max_length=JOINT_COUNT)] | None]
+    """By the router's time; None while nobody is there."""
+
+    def encode(self) -> bytes:
+        return b"T" + self.model_dump_json().encode()
+
+
+def decode(message: bytes) -> Poll | ClockReply | Batch | Status | TruePoses | None:
     """None for a kind that this version does not know. Raises ValueError for a malformed message."""
     try:
         match message[:1]:
@@ -103,6 +117,8 @@ def decode(message: bytes) -> Poll | ClockReply | Batch | Status | None:
                 return Batch.decode(message)
             case b"S":
                 return Status.model_validate_json(message[1:])
+            case b"T":
+                return TruePoses.model_validate_json(message[1:])
     except struct.error as error:
         raise ValueError(str(error)) from error
     return None

@@ -14,6 +14,7 @@ from adapose.errors import AdaposeError
 from adapose.frontend import FrontEndSpec
 from adapose.session import ImageSize
 from adapose.session.info import Study
+from adapose.skeleton import Points
 
 CARD_FILE = "model.json"
 GRAPH_FILE = "model.onnx"
@@ -102,7 +103,7 @@ class ModelCard(Document):
     network: str
     front_end: FrontEndSpec
     image_size: ImageSize
-    mean_pose: list[tuple[float, float]]
+    mean_pose: Points
     """Of the labels from the camera view that this model draws in: the constant-pose baseline."""
     history: list[Run]
 

@@ -45,9 +45,9 @@ class Predictor:
 
     def __init__(self, model: Model, *, threads: int = 1) -> None:
         """0 threads is one for each core."""
-        self._front_end = FrontEnd(model.card.front_end)
+        self.front_end = FrontEnd(model.card.front_end)
         self._history_steps = model.card.front_end.context_steps - 1
-        self._history: Floats = np.full((self._history_steps, self._front_end.feature_count), np.nan, np.float32)
+        self._history: Floats = np.full((self._history_steps, self.front_end.feature_count), np.nan, np.float32)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -55,26 +55,29 @@ class Predictor:
             self._graph = onnxruntime.InferenceSession(model.path / GRAPH_FILE, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise model.damaged(GRAPH_FILE) from error
+        if self._graph.get_inputs()[0].shape[1] != self.front_end.feature_count:
+            raise model.damaged(GRAPH_FILE)
 
-    def push(self, packets: Packets) -> Poses:
-        steps = self._front_end.push(packets)
+    def push(self, packets: Packets, *, newest: int | None = None) -> Poses:
+        """With `newest`, only that many steps get a pose. The others still count as their context."""
+        steps = self.front_end.push(packets)
         if not len(steps.time_ns):
             return Poses.none()
         features = np.concatenate([self._history, steps.features])
         self._history = features[len(features) - self._history_steps :]
-        count = steps_per_call(self._history_steps + 1)
-        pieces = [
-            features[first : first + self._history_steps + count] for first in range(0, len(steps.time_ns), count)
+        if newest == 0:
+            return Poses.none()
+        skipped = max(0, len(steps.time_ns) - newest) if newest else 0
+        count, measured = steps_per_call(self._history_steps + 1), any_known(steps.features[skipped:])
+        outputs = [
+            self._graph.run(GRAPH_OUTPUTS, {"features": features[first : first + self._history_steps + count]})
+            for first in range(skipped, len(steps.time_ns), count)
         ]
-        outputs, measured = (
-            [self._graph.run(GRAPH_OUTPUTS, {"features": piece}) for piece in pieces],
-            any_known(steps.features),
-        )
         keypoints, radii, presence, strangeness = (
             np.concatenate(each)[measured] for each in zip(*outputs, strict=True)
         )
         shown = without_ghosts(keypoints, presence), without_ghosts(radii, presence)
-        return Poses(steps.time_ns[measured], *shown, presence, strangeness > 1)
+        return Poses(steps.time_ns[skipped:][measured], *shown, presence, strangeness > 1)
 
 
 def has_room_changed(is_strange: Bools) -> bool:

@@ -3,10 +3,12 @@
 import hashlib
 import io
 import logging
-from collections import Counter, defaultdict
+import math
+from bisect import bisect
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import numpy as np
@@ -158,10 +160,15 @@ class Session:
     def session_time_ns(self, boot_id: int, router_ns: Ints) -> Ints:
         return self.clocks.get(boot_id, SAME_CLOCK).to_host(router_ns)
 
-    def packets(self) -> Iterator[Packets]:
-        """Decoded packets of the commonest shape, a second or so at a time."""
-        shape = self.shape
-        for piece in self._pieces():
+    def packets(self, from_ns: int | None = None) -> Iterator[Packets]:
+        """Decoded packets of the commonest shape, a second or so at a time. `from_ns` skips to near a session time."""
+        shape, pieces = self.shape, self._pieces(self._segments())
+        if from_ns is not None:
+            first = max(0, bisect(self._segments(), float(from_ns), key=self._start_ns) - 1)
+            pieces = dropwhile(
+                lambda piece: all(self._times_ns(piece)[-1:] < from_ns), self._pieces(self._segments()[first:])
+            )
+        for piece in pieces:
             packets = piece.records.decode(shape, piece.boot_id) if isinstance(piece, Batch) else piece
             if (clock := self.clocks.get(packets.boot_id, SAME_CLOCK)).steps_ns:
                 packets = packets[clock.is_known(packets.time_ns)]
@@ -170,19 +177,19 @@ class Session:
 
     def packet_time_ns(self) -> Ints:
         """The session time of each of `packets()`, without decoding them."""
-        times_ns: list[Ints] = [np.empty(0, np.int64)]
-        for piece in self._pieces() if self.shapes else ():
-            if isinstance(piece, Batch):
-                router_ns = piece.records.of_shape(self.shape).time_ns
-                clock = self.clocks.get(piece.boot_id, SAME_CLOCK)
-                times_ns.append(clock.to_host(router_ns[clock.is_known(router_ns)]))
-            elif piece.shape == self.shape:
-                times_ns.append(piece.time_ns)
-        return np.concatenate(times_ns)
+        pieces = self._pieces(self._segments()) if self.shapes else ()
+        return np.concatenate([np.empty(0, np.int64), *map(self._times_ns, pieces)])
+
+    def packet_span_ns(self) -> tuple[int, int]:
+        """The session times of the first and the last packet, without reading those between."""
+        if not (starts_ns := [start for start in map(self._start_ns, self._segments()) if start < math.inf]):
+            raise AdaposeError(f"{self.path} holds no CSI. Use a session that was recorded or imported with it.")
+        (last,) = deque(self.packets(from_ns=int(starts_ns[-1])), maxlen=1)
+        return int(starts_ns[0]), int(self.session_time_ns(last.boot_id, last.time_ns)[-1])
 
     def records(self) -> Iterator[Records]:
         """Every record, exactly as the router gave it."""
-        for piece in self._pieces():
+        for piece in self._pieces(self._segments()):
             yield piece.records if isinstance(piece, Batch) else Records.encode(piece)
 
     def labels(self, *, as_found: bool = False) -> Labels | None:
@@ -195,8 +202,20 @@ class Session:
         labels = Labels.read(self.labels_path).at(self.frame_stamp_ns).aligned(self.frame_time_ns)
         return labels if as_found else labels.trusted()
 
-    def _pieces(self) -> Iterator[Batch | Packets]:
-        for segment in sorted((self.path / info.PACKETS_FOLDER).glob("[0-9]*.mcap")):
+    def _segments(self) -> list[Path]:
+        return sorted((self.path / info.PACKETS_FOLDER).glob("[0-9]*.mcap"))
+
+    def _start_ns(self, segment: Path) -> float:
+        return next((int(times[0]) for times in map(self._times_ns, self._pieces([segment])) if len(times)), math.inf)
+
+    def _times_ns(self, piece: Batch | Packets) -> Ints:
+        if isinstance(piece, Packets):
+            return piece.time_ns if piece.shape == self.shape else piece.time_ns[:0]
+        router_ns, clock = piece.records.of_shape(self.shape).time_ns, self.clocks.get(piece.boot_id, SAME_CLOCK)
+        return clock.to_host(router_ns[clock.is_known(router_ns)])
+
+    def _pieces(self, segments: list[Path]) -> Iterator[Batch | Packets]:
+        for segment in segments:
             for message in read_journal(segment):
                 if message.channel_id == info.PacketChannel.ARRAYS:
                     yield Packets(**np.load(io.BytesIO(message.data)))

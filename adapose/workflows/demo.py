@@ -1,5 +1,6 @@
 """`demo`: the whole chain on the paper's two scenes, simulated."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,14 +25,18 @@ def prepare_demo(folder: Path) -> dict[str, Scores]:
         _learn(folder / "scene-a", folder / "scene-b", trained, adapted)
     if not unseen.exists():
         simulate_room(scene_room("b"), unseen, seconds=4 * 60, rate_hz=RATE_HZ, first_person=_TEST_PEOPLE_FROM)
-    before, after = evaluate(trained, [unseen]), evaluate(adapted, [unseen])
+    logging.disable(logging.WARNING)  # that the unadapted model does not suit the room is the point, not a fault
+    try:
+        before, after = evaluate(trained, [unseen]), evaluate(adapted, [unseen])
+    finally:
+        logging.disable(logging.NOTSET)
     return {"Constant pose": after.constant_pose, "Unadapted": before.model, "Adapted": after.model}
 
 
 def stream_demo(folder: Path, *, port: int, on_ready: Callable[[str], object]) -> None:
-    """Stream yet another person in the new room over ZeroMQ, and serve the adapted model until interrupted."""
+    """Stream yet another person in the new room over ZeroMQ, and serve both models until interrupted."""
     with StandInRouter(simulated_feed(Simulation(scene_room("b"), _LIVE_PERSON, RATE_HZ)), port=0) as router:
-        serve(folder / "adapted", router.address, port=port, on_ready=on_ready)
+        serve(folder / "adapted", router.address, against=folder / "trained", port=port, on_ready=on_ready)
 
 
 def _learn(old_room: Path, new_room: Path, trained: Path, adapted: Path) -> None:

@@ -5,11 +5,22 @@ from contextlib import contextmanager
 
 from websockets.sync.client import connect
 
+from support.commands import listening
+
+
+def serving(*arguments):
+    """On a free port, unless one is given."""
+    return listening("serve", *arguments, *([] if "--port" in arguments else ["--port", 0]))
+
 
 @contextmanager
-def pose_stream(url):
-    with connect(url.replace("http", "ws") + "ws/poses") as socket:
+def stream(url, route, **options):
+    with connect(url.replace("http", "ws") + f"ws/{route}", **options) as socket:
         yield (json.loads(socket.recv(timeout=10)) for _ in range(2000))
+
+
+def pose_stream(url):
+    return stream(url, "poses", max_queue=None)
 
 
 def wait_for(poses, *states):
@@ -17,9 +28,11 @@ def wait_for(poses, *states):
 
 
 def assert_skeleton_moves(page):
-    page.wait_for_selector("body[data-state=tracking] #skeleton")
-    assert page.locator("#skeleton .joint").count() == 17
-    stage, skeleton = (page.locator(name).bounding_box() for name in ("#stage", "#skeleton"))
-    assert stage["height"] / 8 < skeleton["height"] < stage["height"] * 1.5
-    before = page.locator("#skeleton").inner_html()
-    page.wait_for_function("before => document.getElementById('skeleton').innerHTML !== before", arg=before)
+    stage = page.locator(".stage").first
+    skeleton = stage.locator(".skeleton")
+    skeleton.wait_for()
+    assert skeleton.locator(".joint").count() == 17
+    assert 0.25 < skeleton.evaluate("g => g.getBoundingClientRect().height") / stage.bounding_box()["height"] < 1.5
+    page.wait_for_function(
+        "before => document.querySelector('.skeleton').innerHTML !== before", arg=skeleton.inner_html()
+    )

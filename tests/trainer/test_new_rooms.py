@@ -22,7 +22,7 @@ from adapose.trainer.loop.self_training import staying_x
 from adapose.trainer.prediction import predict
 from adapose.trainer.training import train
 from support.commands import listening
-from support.watching import pose_stream
+from support.watching import assert_skeleton_moves, pose_stream
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,9 @@ def test_the_page_advises_calibrating_in_another_room(model, elsewhere, page):
         page.goto(server.address)
         assert next(pose for pose in poses if pose["keypoints"])["advice"] is None
         page.get_by_text("adapose calibrate").wait_for(state="visible")
+        assert page.text_content(".notice h2") == "The room has changed"
         assert len(next(pose for pose in poses if pose["advice"] and pose["keypoints"])["radii"]) == 17
+        page.close()
 
 
 def test_more_of_the_same_room_keeps_its_fingerprint(model, simulated, elsewhere):
@@ -70,10 +72,26 @@ def test_radii_are_scaled_to_hold_nine_in_ten_joints(model):
     assert loaded.radius_per_spread == pytest.approx(3 * 2 * 9)
 
 
-def test_one_guided_recording_teaches_presence_and_a_clip_in_one_place_does_not_undo_it():
-    (guided,) = simulate_room(random_room(5), "guided", seconds=120, rate_hz=100, guided=True)
-    trained = train([guided], "trained", updates=150)
-    before = evaluate("trained", [guided])
+@pytest.fixture(scope="module")
+def guided_and_trained(tmp_path_factory):
+    (guided,) = simulate_room(random_room(5), tmp_path_factory.mktemp("guided"), seconds=120, rate_hz=100, guided=True)
+    return guided, train([guided], tmp_path_factory.mktemp("trained"), updates=150)
+
+
+def test_the_page_shows_an_empty_room_as_empty(guided_and_trained, page):
+    guided, trained = guided_and_trained
+    with listening("serve", trained.path, "--replay", guided, "--port", 0) as server:
+        page.goto(server.address)
+        assert_skeleton_moves(page)
+        page.locator("#position").fill("117")
+        page.get_by_text("Nobody here").wait_for()
+        assert not page.is_visible(".skeleton")
+        page.close()
+
+
+def test_one_guided_recording_teaches_presence_and_a_clip_in_one_place_does_not_undo_it(guided_and_trained):
+    guided, trained = guided_and_trained
+    before = evaluate(trained.path, [guided])
     assert before.ghost_share < 0.1
 
     export_session(guided, "whole.npz")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from adapose.frontend.resampling import resample
 from adapose.skeleton import Joint
-from adapose.trainer.resampling import resample
 from adapose.trainer.scoring.metrics import compare, score
 
 

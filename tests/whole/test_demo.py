@@ -19,6 +19,8 @@ def test_the_demo_adapts_streams_ends_cleanly_and_is_reused(page):
         page.goto(demo.address)
         assert_skeleton_moves(page)
         assert page.text_content("#source") == "simulated"
+        assert page.locator(".name").all_text_contents() == ["adapted", "trained"]
+        page.close()
     with pytest.raises(ProcessLookupError):
         os.killpg(demo.pid, 0)
 

@@ -13,6 +13,7 @@ import safetensors.numpy
 from adapose.arrays import Array, Ints
 from adapose.errors import AdaposeError
 from adapose.frontend import FrontEnd, FrontEndSpec
+from adapose.frontend.resampling import resample
 from adapose.frontend.stream import FEATURE_SETS, MIN_RATE_SHARE
 from adapose.outputs import new_file
 from adapose.progress import progress
@@ -20,7 +21,6 @@ from adapose.session import FrameState, ImageSize, Labels, LabelsInfo, Session
 from adapose.session.comparison import differences
 from adapose.trainer.data.dataset import Dataset, Part, masks_of
 from adapose.trainer.data.rows import RowFile, row_type
-from adapose.trainer.resampling import resample
 
 log = logging.getLogger(__name__)
 

@@ -4,14 +4,12 @@ import numpy as np
 
 from adapose.arrays import Bools, Floats, all_known
 from adapose.model.card import Comparison, JointScores, Scores
-from adapose.skeleton import JOINT_NAMES, hip_centre, torso_length
-
-Pose = list[tuple[float, float]]
+from adapose.skeleton import JOINT_NAMES, Points, hip_centre, torso_length
 
 PCK_THRESHOLDS = (50, 40, 30, 20, 10)
 
 
-def mean_pose(labels: Floats) -> Pose:
+def mean_pose(labels: Floats) -> Points:
     """A joint that was never labelled is put at the centre of the others."""
     known = np.isfinite(labels)
     counts = known.sum(axis=0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from adapose.arrays import Floats, Ints
-from adapose.frontend import STEP_NS
+from adapose.frontend.windower import STEP_NS
 
 MAX_SPAN_NS = 210_000_000  # still bridges a webcam that has dropped to 5 Hz in dim light
 

@@ -1,0 +1,50 @@
+"""What a router and a replay have in common."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from adapose.arrays import Floats, Ints
+from adapose.frontend.resampling import resample
+from adapose.packets import Packets, Source
+from adapose.server.messages import LinkStatus
+
+LATE_NS = 500_000_000
+"""An older packet is a backlog. It is context for the next pose, but gets none of its own."""
+
+
+class Truth(NamedTuple):
+    time_ns: Ints
+    shares: Floats
+    """[times, 17, 2] of the picture's width and height; NaN where unknown."""
+
+    def at(self, time_ns: int, image_size: tuple[int, int]) -> list[tuple[float, float] | None] | None:
+        (shares,) = resample(self.time_ns, self.shares, np.array([time_ns]))
+        joints = [None if math.isnan(x) else (round(x, 2), round(y, 2)) for x, y in (shares * image_size).tolist()]
+        return joints if any(joints) else None
+
+
+class PacketSource(ABC):
+    kind: Source | None = None
+    """None until the router has said."""
+    truth: Truth | None = None
+    shown_offset_ns = 0
+    """Takes a packet's time to the one that the API shows, which `truth` is on too."""
+
+    @abstractmethod
+    def receive(self, *, at_once: bool) -> Packets | None:
+        """Waits a tenth of a second at most: for the packets that end a step, or `at_once` for any."""
+
+    @abstractmethod
+    def now_ns(self) -> int:
+        """What the packets' clock reads."""
+
+    @abstractmethod
+    def status(self) -> LinkStatus:
+        """To be asked four times a second, by the thread that receives."""
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Lets go of whatever is open. The next `receive` starts afresh."""

@@ -1,0 +1,101 @@
+"""Packets from a session, in a loop. All viewers share one position."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from adapose.frontend import STEP_NS
+from adapose.packets import Packets
+from adapose.server.messages import LinkStatus, ReplayControl, ReplayStatus
+from adapose.server.sources.base import LATE_NS, PacketSource, Truth
+from adapose.server.sources.meter import Meter
+from adapose.session import Session
+
+_LEAD_IN_NS = 4_000_000_000  # more than a network remembers, so the pose after a jump is the one that playing gives
+
+
+class _Playhead(NamedTuple):
+    """Replaced whole, because two threads use it."""
+
+    position_ns: int
+    playing_since_ns: int | None
+
+
+class Replay(PacketSource):
+    def __init__(self, session: Session, *, shows_video: bool) -> None:
+        self.session, self.kind, self._meter = session, session.replay_source, Meter()
+        self._start_ns, self._end_ns = session.packet_span_ns()
+        self._playhead = _Playhead(self._start_ns, time.monotonic_ns())
+        is_its_own = session.video_path.is_file() and not session.video_path.is_symlink()
+        self.has_video = shows_video and is_its_own and session.is_aligned
+        if session.is_aligned and session.info.image_size and (labels := session.labels()):
+            self.truth = Truth(labels.time_ns, labels.keypoints / session.info.image_size)
+        self._take = 0
+        self.reset()
+
+    def reset(self) -> None:
+        self._pieces: Iterator[Packets] = iter(())
+        self._waiting: Packets | None = None
+        self._boot_id: int | None = None
+        self._read_until_ns = self._newest_ns = self._end_ns + 1
+
+    @property
+    def position_ns(self) -> int:
+        position_ns, since_ns = self._playhead
+        played_ns = 0 if since_ns is None else time.monotonic_ns() - since_ns
+        return self._start_ns + (position_ns + played_ns - self._start_ns) % (self._end_ns - self._start_ns + 1)
+
+    @property
+    def is_playing(self) -> bool:
+        return self._playhead.playing_since_ns is not None
+
+    def control(self, wish: ReplayControl) -> None:
+        position_ns = self.position_ns if wish.time is None else min(max(wish.time * 1e9, self._start_ns), self._end_ns)
+        is_playing = self.is_playing if wish.playing is None else wish.playing
+        self._playhead = _Playhead(round(position_ns), time.monotonic_ns() if is_playing else None)
+
+    def transport(self) -> ReplayStatus:
+        return ReplayStatus(
+            name=self.session.path.resolve().name,
+            playing=self.is_playing,
+            time=self.position_ns / 1e9,
+            start=self._start_ns / 1e9,
+            end=self._end_ns / 1e9,
+            has_video=self.has_video,
+        )
+
+    def now_ns(self) -> int:
+        return self._read_until_ns - self.shown_offset_ns
+
+    def receive(self, *, at_once: bool) -> Packets | None:
+        time.sleep((STEP_NS - time.monotonic_ns() % STEP_NS) / 1e9)
+        position_ns = self.position_ns
+        if not 0 <= position_ns - self._read_until_ns <= _LEAD_IN_NS:
+            self._pieces, self._waiting, self._boot_id = self.session.packets(position_ns - _LEAD_IN_NS), None, None
+        self._read_until_ns = position_ns
+        if not (due := list(self._until(position_ns))):
+            return None
+        if due[-1].boot_id != self._boot_id:  # a jump must look like a restart to whatever remembers packets
+            self._boot_id, self._take = due[-1].boot_id, self._take + 1
+        packets = Packets.join(piece for piece in due if piece.boot_id == self._boot_id)
+        self._newest_ns = int(self.session.session_time_ns(packets.boot_id, packets.time_ns[-1:])[0])
+        self.shown_offset_ns = self._newest_ns - int(packets.time_ns[-1])
+        self._meter.add(packets := replace(packets, boot_id=self._take))
+        return packets
+
+    def status(self) -> LinkStatus:
+        if self._boot_id is None or self._read_until_ns - self._newest_ns > LATE_NS:
+            return LinkStatus(
+                state="silent", source=self.kind, problem="The recording has no packets here. Skip ahead."
+            )
+        return self._meter.measured(LinkStatus(state="flowing" if self.is_playing else "paused", source=self.kind))
+
+    def _until(self, position_ns: int) -> Iterator[Packets]:
+        while piece := self._waiting or next(self._pieces, None):
+            count = int(self.session.session_time_ns(piece.boot_id, piece.time_ns).searchsorted(position_ns, "right"))
+            self._waiting = piece[count:]
+            if count:
+                yield piece[:count]
+            if self._waiting:
+                return
