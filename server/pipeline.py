@@ -19,6 +19,7 @@ from adapose.server.spectra import Spectra
 _STATUS_INTERVAL_S = 0.25
 _SIGNAL_INTERVAL_S = 0.125
 _RELOAD_INTERVAL_S = _RETRY_S = 1.0
+_NO_SIGNAL = SignalMessage(time=0, amplitudes_db=[], doppler_db=[])
 
 log = logging.getLogger(__name__)
 
@@ -29,15 +30,14 @@ class Pipeline:
         self.replay = source if isinstance(source, Replay) else None
         self.link = source.status()
         self.statuses = Broadcast(self._status())
-        self.signal = Broadcast(SignalMessage(time=0, amplitudes_db=[], doppler_db=[]))
+        self.signal = Broadcast(_NO_SIGNAL)
         self.on_pose: Callable[[int, PoseMessage], None] = lambda model, pose: None
         self._spectra, self._stopping = Spectra(), threading.Event()
         self._undrawn: list[Packets] = []
 
     def health(self) -> Health:
-        stale = [model.poses.latest for model in self.models if model.poses.latest.state == "stale"]
-        problem = self.link.problem or next((pose.problem for pose in stale), None)
-        return Health(ok=not (problem or stale), problem=problem)
+        problem = next(filter(None, [self.link.problem, *(model.poses.latest.problem for model in self.models)]), None)
+        return Health(ok=not problem, problem=problem)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -69,19 +69,24 @@ class Pipeline:
     def _follow(self, loop: asyncio.AbstractEventLoop) -> None:
         # The first status waits, so that a refusal's message stays up while the link is tried again.
         status_due_s, is_behind = time.monotonic() + _RETRY_S, False
+        trackers, signal_viewers = [model.tracker for model in self.models], 0
         while not self._stopping.is_set():
+            before = trackers, signal_viewers
+            trackers, signal_viewers = [model.tracker for model in self.models], self.signal.viewer_count
+            if not self.source.is_playing and (trackers, signal_viewers) != before:
+                self.source.reset()  # a newcomer needs the packets that led up to the pause
             packets = self.source.receive(at_once=is_behind)
             if time.monotonic() > status_due_s or (packets and self.link.problem):
                 self.link, status_due_s = self.source.status(), time.monotonic() + _STATUS_INTERVAL_S
             if not packets:
                 continue
-            newest_ns, trackers = int(packets.time_ns[-1]), [model.tracker for model in self.models]
+            newest_ns = int(packets.time_ns[-1])
             is_late = self.source.now_ns() - newest_ns >= LATE_NS
             for index, tracker in enumerate(trackers):
                 for pose in tracker.push(packets, is_late=is_late):
                     loop.call_soon_threadsafe(self._publish, index, pose)
             is_behind = any(tracker.predictor.front_end.is_behind(newest_ns) for tracker in trackers)
-            if self.signal.viewer_count:
+            if signal_viewers:
                 self._undrawn.append(packets)
 
     def _publish(self, model: int, pose: PoseMessage) -> None:
@@ -100,12 +105,12 @@ class Pipeline:
 
     async def _draw(self) -> None:
         pieces, self._undrawn = self._undrawn, []
-        for message in self._spectra.push(pieces, self.source.shown_offset_ns):
+        for message in [*self._spectra.push(pieces, self.source.shown_offset_ns)] or [_NO_SIGNAL]:
             self.signal.publish(message)
 
     async def _reload(self) -> None:
         for model in self.models:
-            await asyncio.to_thread(model.reload_if_changed)
+            await asyncio.to_thread(model.reload_if_changed, self.link)
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]], interval_s: float) -> None:

@@ -7,8 +7,9 @@ from pathlib import Path
 from adapose.errors import AdaposeError
 from adapose.model import Model
 from adapose.model.card import CARD_FILE, GRAPH_FILE
+from adapose.packets import CsiShape
 from adapose.server.broadcast import Broadcast
-from adapose.server.messages import ModelStatus, PoseMessage
+from adapose.server.messages import LinkStatus, ModelStatus
 from adapose.server.sources import PacketSource
 from adapose.server.tracker import Tracker
 from adapose.skeleton import JOINT_NAMES
@@ -22,26 +23,30 @@ class ServedModel:
 
     def __init__(self, path: Path, source: PacketSource) -> None:
         self._path, self._source = path.absolute(), source
-        self._tried = self._seen = self._stamp()
-        self._load()
-        self.poses = Broadcast(PoseMessage(time=0, source=source.kind, state="stale"))
+        self._loaded = self._seen = self._stamp()
+        self._load(Model(path))
+        self.poses = Broadcast(self.tracker.without_pose(source.status()))
 
-    def reload_if_changed(self) -> None:
+    def reload_if_changed(self, link: LinkStatus) -> None:
         """Only once the folder has stayed the same between two calls, since a copy may be under way."""
         before, self._seen = self._seen, self._stamp()
-        if self._seen != before or self._seen == self._tried:
+        if self._seen != before or (self._seen == self._loaded and not self.status.problem):
             return
-        self._tried = self._seen
         try:
-            self._load()
-            log.warning("Now serving the new %s.", self._path)
+            model = Model(self._path)
+            if link.csi_shape:
+                model.card.front_end.check("The stream", CsiShape(*link.csi_shape))
+            self._load(model)
         except (AdaposeError, OSError) as error:
-            log.error("%s The model from before stays.", error)
+            if str(error) != self.status.problem:
+                log.error("%s The model from before stays.", error)
             self.status = self.status.model_copy(update={"problem": str(error)})
+        else:
+            self._loaded = self._seen
+            log.warning("Now serving the new %s.", self._path)
 
-    def _load(self) -> None:
-        self.tracker = Tracker(Model(self._path), self._source)
-        card = self.tracker.card
+    def _load(self, model: Model) -> None:
+        self.tracker, card = Tracker(model, self._source), model.card
         self.status = ModelStatus(
             name=self._path.resolve().name,
             network=card.network,

@@ -42,7 +42,8 @@ def serve(
     if against and not model:
         raise AdaposeError("--against needs a model to compare with. Give one: adapose serve MODEL --against OTHER")
     token = None if host in LOOPBACK_NAMES and not allow_hosts else stored_token()
-    packets = Replay(source, shows_video=share_video or not token) if isinstance(source, Session) else Router(source)
+    shows_video = model is not None and (share_video or not token)
+    packets = Replay(source, shows_video=shows_video) if isinstance(source, Session) else Router(source)
     pipeline = Pipeline(packets, [Path(path) for path in (model, against) if path])
     if isinstance(source, Session):
         has_phase = all(piece.has_phase for piece in islice(source.packets(), 1))

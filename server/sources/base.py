@@ -32,6 +32,12 @@ class PacketSource(ABC):
     truth: Truth | None = None
     shown_offset_ns = 0
     """Takes a packet's time to the one that the API shows, which `truth` is on too."""
+    position_ns = 0
+    """How far the stream has been dealt with, in the time that the API shows."""
+
+    @property
+    def is_playing(self) -> bool:
+        return True
 
     @abstractmethod
     def receive(self, *, at_once: bool) -> Packets | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from adapose.errors import AdaposeError
 from adapose.frontend import STEP_NS
 from adapose.packets import Packets
 from adapose.server.messages import LinkStatus, ReplayControl, ReplayStatus
@@ -13,6 +14,7 @@ from adapose.server.sources.meter import Meter
 from adapose.session import Session
 
 _LEAD_IN_NS = 4_000_000_000  # more than a network remembers, so the pose after a jump is the one that playing gives
+_SHORTEST_NS = 700_000_000  # a window, and a few poses
 
 
 class _Playhead(NamedTuple):
@@ -26,7 +28,9 @@ class Replay(PacketSource):
     def __init__(self, session: Session, *, shows_video: bool) -> None:
         self.session, self.kind, self._meter = session, session.replay_source, Meter()
         self._start_ns, self._end_ns = session.packet_span_ns()
-        self._playhead = _Playhead(self._start_ns, time.monotonic_ns())
+        if self._end_ns - self._start_ns < _SHORTEST_NS:
+            raise AdaposeError(f"{session.path} has too few packets to replay. Record for longer.")
+        self._playhead, self.position_ns = _Playhead(self._start_ns, time.monotonic_ns()), self._start_ns
         is_its_own = session.video_path.is_file() and not session.video_path.is_symlink()
         self.has_video = shows_video and is_its_own and session.is_aligned
         if session.is_aligned and session.info.image_size and (labels := session.labels()):
@@ -38,10 +42,11 @@ class Replay(PacketSource):
         self._pieces: Iterator[Packets] = iter(())
         self._waiting: Packets | None = None
         self._boot_id: int | None = None
-        self._read_until_ns = self._newest_ns = self._end_ns + 1
+        self._read_until_ns: int | None = None
+        self._newest_ns = 0
 
     @property
-    def position_ns(self) -> int:
+    def _playhead_ns(self) -> int:
         position_ns, since_ns = self._playhead
         played_ns = 0 if since_ns is None else time.monotonic_ns() - since_ns
         return self._start_ns + (position_ns + played_ns - self._start_ns) % (self._end_ns - self._start_ns + 1)
@@ -51,7 +56,9 @@ class Replay(PacketSource):
         return self._playhead.playing_since_ns is not None
 
     def control(self, wish: ReplayControl) -> None:
-        position_ns = self.position_ns if wish.time is None else min(max(wish.time * 1e9, self._start_ns), self._end_ns)
+        position_ns = (
+            self._playhead_ns if wish.time is None else min(max(wish.time * 1e9, self._start_ns), self._end_ns)
+        )
         is_playing = self.is_playing if wish.playing is None else wish.playing
         self._playhead = _Playhead(round(position_ns), time.monotonic_ns() if is_playing else None)
 
@@ -59,19 +66,21 @@ class Replay(PacketSource):
         return ReplayStatus(
             name=self.session.path.resolve().name,
             playing=self.is_playing,
-            time=self.position_ns / 1e9,
+            time=self._playhead_ns / 1e9,
             start=self._start_ns / 1e9,
             end=self._end_ns / 1e9,
             has_video=self.has_video,
         )
 
     def now_ns(self) -> int:
-        return self._read_until_ns - self.shown_offset_ns
+        return (self._read_until_ns or 0) - self.shown_offset_ns
 
     def receive(self, *, at_once: bool) -> Packets | None:
+        if self._read_until_ns is not None:
+            self.position_ns = self._read_until_ns
         time.sleep((STEP_NS - time.monotonic_ns() % STEP_NS) / 1e9)
-        position_ns = self.position_ns
-        if not 0 <= position_ns - self._read_until_ns <= _LEAD_IN_NS:
+        position_ns = self._playhead_ns
+        if self._read_until_ns is None or not 0 <= position_ns - self._read_until_ns <= _LEAD_IN_NS:
             self._pieces, self._waiting, self._boot_id = self.session.packets(position_ns - _LEAD_IN_NS), None, None
         self._read_until_ns = position_ns
         if not (due := list(self._until(position_ns))):
@@ -85,6 +94,8 @@ class Replay(PacketSource):
         return packets
 
     def status(self) -> LinkStatus:
+        if self._read_until_ns is None:
+            return LinkStatus(state="flowing", source=self.kind)
         if self._boot_id is None or self._read_until_ns - self._newest_ns > LATE_NS:
             return LinkStatus(
                 state="silent", source=self.kind, problem="The recording has no packets here. Skip ahead."

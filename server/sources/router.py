@@ -56,9 +56,10 @@ class Router(PacketSource):
         return self._decode([batch.records for batch in batches if batch.boot_id == self._boot_id])
 
     def status(self) -> LinkStatus:
-        self._tallies.append((self.tally.received, self.tally.lost))
         if state := self._trouble():
+            self._tallies.clear()  # what an outage loses says nothing of the radio
             return LinkStatus(state=state, source=self.kind, problem=_PROBLEMS[state].format(self._address))
+        self._tallies.append((self.tally.received, self.tally.lost))
         received, lost = (now - then for now, then in zip(self._tallies[-1], self._tallies[0], strict=True))
         status = self._meter.measured(
             LinkStatus(
@@ -114,7 +115,8 @@ class Router(PacketSource):
         if not self._shapes or not len(packets := records.decode(self._shapes.most_common(1)[0][0], self._boot_id)):
             return None
         self._meter.add(packets)
-        self._packets_ns, self._age_ns = steady_ns(), max(0, self.now_ns() - int(packets.time_ns[-1]))
+        self.position_ns = int(packets.time_ns[-1])
+        self._packets_ns, self._age_ns = steady_ns(), max(0, self.now_ns() - self.position_ns)
         if self._age_ns < LATE_NS:
             self._fresh_ns = self._packets_ns
         return packets

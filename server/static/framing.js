@@ -3,7 +3,7 @@
 export const WHOLE = [0, 0, 1, 1];
 const MARGIN = 0.2; // of the person's height
 const WIDEN_MS = 200;
-const NARROW_MS = 1800; // slowly, so that a squat still looks like one
+const NARROW_MS = 1300; // slowly, so that a squat still looks like one
 
 export function createFraming() {
   let box = null;

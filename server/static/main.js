@@ -29,7 +29,7 @@ function showStatus({ link, models, replay }) {
 
 function followPose({ time, label }) {
   if (label) byId("label").hidden = false;
-  if (!byId("video").hidden && isOn("video")) showFrame(time, stages.map((stage) => stage.canvas));
+  if (!byId("video").hidden && isOn("video")) showFrame({ time, canvases: stages.map((stage) => stage.canvas) });
 }
 
 // "Live" is a promise about this moment; the other two marks stay for as long as they are true.
@@ -37,7 +37,7 @@ function showMark({ source, state }, replay) {
   const mark = source === "live" && state !== "flowing" ? null : source;
   const words = mark === "simulated" && replay ? "simulated replay" : (mark ?? "no signal");
   document.body.dataset.source = mark ?? "";
-  write(byId("source"), state === "paused" ? `${words}, paused` : words);
+  write(byId("source"), replay && !replay.playing ? `${words}, paused` : words);
   document.title = `adapose: ${words}`;
 }
 
@@ -50,6 +50,7 @@ function draw(nowMs, lastMs = nowMs) {
 
 for (const button of document.querySelectorAll("[aria-keyshortcuts]")) {
   button.title = `Key: ${button.ariaKeyShortcuts}`;
+  button.onpointerup = () => button.blur(); // or Space would press it again
   if (button.ariaPressed) button.onclick = () => (button.ariaPressed = !isOn(button.id));
 }
 addEventListener("keydown", (event) => {

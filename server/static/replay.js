@@ -23,34 +23,38 @@ function show(status) {
   write(byId("clock"), text);
 }
 
-const clock = (seconds) => `${Math.floor(seconds / 60)}:${(Math.floor((seconds % 60) * 10) / 10).toFixed(1).padStart(4, "0")}`;
+function clock(seconds) {
+  const tenths = Math.round(seconds * 10);
+  return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
+}
 
-// Runs one request at a time, and of those that had to wait only the newest.
-function newestOnly(request) {
+// Runs one request at a time. Those that have to wait are merged into one.
+function oneAtATime(request) {
   let waiting = null;
   let isBusy = false;
-  return async (...values) => {
-    waiting = values;
+  return async (fields) => {
+    waiting = { ...waiting, ...fields };
     if (isBusy) return;
     for (isBusy = true; waiting; ) {
       const next = waiting;
       waiting = null;
-      await request(...next).catch(() => {}); // the status stream reports a lost server
+      await request(next).catch(() => {}); // the status stream reports a lost server
     }
     isBusy = false;
   };
 }
 
-const post = newestOnly((wish) => fetch("api/replay", { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(wish) }));
+const post = oneAtATime((wish) => fetch("api/replay", { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(wish) }));
 
-function control(playing, time) {
+function control(wish) {
   wishedAt = performance.now();
-  time &&= Math.min(Math.max(time, replay.start), replay.end);
-  show({ ...replay, playing, time: time ?? replay.time });
-  post({ playing, time });
+  show({ ...replay, ...wish });
+  post(wish);
 }
 
-export const showFrame = newestOnly(async (time, canvases) => {
+const jumpTo = (time) => control({ time: Math.min(Math.max(time, replay.start), replay.end) });
+
+export const showFrame = oneAtATime(async ({ time, canvases }) => {
   const response = await fetch(`api/replay/frame?time=${time}`);
   const picture = response.status === 200 ? await createImageBitmap(await response.blob()) : null;
   for (const canvas of canvases) {
@@ -60,11 +64,11 @@ export const showFrame = newestOnly(async (time, canvases) => {
   picture?.close();
 });
 
-byId("play").onclick = () => control(!replay.playing);
-slider.oninput = () => control(replay.playing, slider.valueAsNumber);
+byId("play").onclick = () => control({ playing: !replay.playing });
+slider.oninput = () => jumpTo(slider.valueAsNumber);
 addEventListener("keydown", (event) => {
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (!replay || !direction || event.altKey || event.metaKey) return;
   event.preventDefault();
-  control(replay.playing, replay.time + direction * (event.shiftKey ? 0.032 : JUMP_S));
+  jumpTo(replay.time + direction * (event.shiftKey ? 0.032 : JUMP_S));
 });

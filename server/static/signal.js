@@ -15,7 +15,6 @@ export function followSignal() {
   let lastTime = NaN;
   let usual, steps;
   follow("ws/signal", {
-    silenceMs: 20_000, // it has nothing to say without packets
     onMessage: ({ time, amplitudes_db: rows, doppler_db: spectra }) => {
       if (!rows.length) return;
       const passed = Math.round((time - lastTime) / STEP_S);

@@ -10,9 +10,9 @@ const NOTICES = {
   tracking: ["", ""],
   changed: ["The room has changed", "Poses are rough. Run `adapose calibrate` again."],
   empty: ["Nobody here", "The model sees an empty room. If somebody is there, run `adapose calibrate` again."],
-  warming: ["Warming up", "Packets are arriving. A pose needs half a second of them without a gap."],
+  warming: ["Warming up", "A pose needs half a second of packets without a gap."],
   waiting: ["Waiting for the router", ""],
-  stale: ["No poses", "Packets have stopped. Check that both routers are on."],
+  stale: ["No poses", ""],
   offline: ["No connection to the server", "Check the network, and that `adapose serve` is running. This page keeps trying."],
 };
 

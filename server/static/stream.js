@@ -1,11 +1,12 @@
 // A WebSocket that reconnects by itself, and says so when it has gone quiet or fallen behind.
 
 const RETRY_MS = 1000;
+const SILENCE_MS = 1500;
 const LATE_MS = 1000;
 const CLOCK_DRIFT = 0.001;
 
 // Returns a function that ends it for good.
-export function follow(path, { onMessage, onLost, silenceMs = 1500 }) {
+export function follow(path, { onMessage, onLost }) {
   let socket, timer;
 
   function stop() {
@@ -28,10 +29,10 @@ export function follow(path, { onMessage, onLost, silenceMs = 1500 }) {
       const message = JSON.parse(data);
       if (isLate(message.sent_at)) return retry(); // a new connection has no backlog
       clearTimeout(timer);
-      timer = setTimeout(retry, silenceMs);
+      timer = setTimeout(retry, SILENCE_MS);
       onMessage(message);
     };
-    timer = setTimeout(retry, 3 * silenceMs);
+    timer = setTimeout(retry, 3 * SILENCE_MS);
   }
 
   connect();

@@ -46,10 +46,10 @@ def test_no_route_reads_other_files(url, path):
     assert httpx.get(url + path).status_code in (404, 422)
 
 
-def test_a_video_that_links_out_of_the_session_is_not_served(filmed, tmp_path):
+def test_a_video_that_links_out_of_the_session_is_not_served(model, filmed, tmp_path):
     shutil.copytree(filmed.path, "linked", ignore=shutil.ignore_patterns("video.mkv"))
     (tmp_path / "linked/video.mkv").symlink_to(filmed.video_path)
-    with serving("--replay", "linked") as server:
+    with serving(model.path, "--replay", "linked") as server:
         assert httpx.get(server.address + "api/replay/frame?time=1").status_code == 404
 
 
@@ -72,6 +72,6 @@ def test_any_other_address_needs_the_token_and_gets_no_video(model, filmed, page
     assert stat.S_IMODE(token_file().stat().st_mode) == 0o600
 
     # The token outlives the server, and a name for a proxy needs it even on loopback.
-    with serving("--replay", filmed.path, "--allow-host", "poses.example", "--share-video") as server:
+    with serving(model.path, "--replay", filmed.path, "--allow-host", "poses.example", "--share-video") as server:
         frame, proxied = server.address.partition("?")[0] + "api/replay/frame?time=1", {"Host": "poses.example"}
         assert [httpx.get(frame, headers=proxied | each).status_code for each in ({}, bearer)] == [403, 200]

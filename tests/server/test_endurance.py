@@ -87,18 +87,18 @@ def test_a_new_model_is_taken_up_and_a_broken_one_is_not(model, simulated, route
         def status():
             return httpx.get(server.address + "api/model").json()
 
-        def next_pose():
+        def next_states():
             now_s = time.time()
-            return next(pose for pose in poses if pose["keypoints"] and pose["sent_at"] > now_s)
+            return [pose["state"] for pose in islice((pose for pose in poses if pose["sent_at"] > now_s), 10)]
 
         adapt("current", [simulated.path], "current", updates=2, check=False, overwrite=True)
         wait_until(lambda: status()["adaptations"] == 1)
-        assert next_pose()["state"] == "tracking"
+        assert next_states()[-1] == "tracking"
 
         Path("current/model.onnx").write_bytes(b"half a copy")
         wait_until(lambda: status()["problem"])
         assert "model.onnx is missing or damaged" in status()["problem"]
-        assert next_pose()["state"] == "tracking"
+        assert next_states()[-1] == "tracking"
 
 
 def test_a_stalled_viewer_loses_old_poses_and_the_others_lose_none(model, router):

@@ -98,7 +98,7 @@ def test_a_replay_is_paused_and_scrubbed_by_keyboard_and_mouse(model, filmed, pa
         expect(page.locator("#source")).to_have_text("simulated replay, paused")
         with page.expect_response(lambda response: "frame?time=6.9" in response.url):
             page.locator("#position").fill("7")
-        expect(page.locator("#clock")).to_contain_text("0:06.9 / 0:11.9")
+        expect(page.locator("#clock")).to_contain_text("0:07.0 / 0:12.0")
         for part, key in (".label", "t"), (".radii", "u"), (".picture", "v"):
             expect(page.locator(part)).to_be_visible()
             page.keyboard.press(key)

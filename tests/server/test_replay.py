@@ -1,4 +1,7 @@
 import io
+import shutil
+import time
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -9,6 +12,7 @@ from adapose.frontend.resampling import resample
 from adapose.model import Predictor
 from adapose.session import Session, SessionInfo, new_session
 from adapose.session.video import read_frames
+from support.agent import wait_until
 from support.samples import random_packets
 from support.watching import pose_stream, serving
 
@@ -39,6 +43,24 @@ def test_a_pause_where_there_is_no_pose_does_not_keep_the_last(url):
         next(pose for pose in poses if pose["paused"] and pose["keypoints"])
         httpx.post(url + "api/replay", json={"time": 0.2})
         assert next(pose for pose in poses if pose["time"] < 1)["state"] == "warming"
+
+
+def test_a_paused_replay_is_honest_about_a_gap_and_shows_a_new_model(model, packets, tmp_path):
+    with new_session(tmp_path / "broken", SessionInfo(source="imported", origin="test")) as writer:
+        writer.add_packets(packets[(packets.time_ns < 4e9) | (packets.time_ns > 9e9)])
+    shutil.copytree(model.path, "current")
+    with serving("current", "--replay", "broken") as server, pose_stream(server.address) as poses:
+        assert next(poses)["problem"] is None
+        httpx.post(server.address + "api/replay", json={"playing": False, "time": 7})
+        pose = next(pose for pose in poses if "no packets here" in (pose["problem"] or "") and pose["time"] == 7)
+        assert (pose["state"], pose["paused"], pose["source"]) == ("stale", True, "replay")
+
+        httpx.post(server.address + "api/replay", json={"time": 3})
+        before = next(pose for pose in poses if pose["keypoints"])
+        Path("current/model.json").touch()
+        wait_until(lambda: httpx.get(server.address + "api/model").json()["loaded_at"] > before["sent_at"])
+        after = next(pose for pose in poses if pose["sent_at"] > time.time() - 0.2 > before["sent_at"] + 3)
+    assert after["keypoints"] == before["keypoints"]
 
 
 def test_it_starts_again_at_the_end(url):
