@@ -7,13 +7,15 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from adapose.errors import AdaposeError
 
+MAX_DOCUMENT_BYTES = 20_000_000
+
 
 class DamagedError(AdaposeError):
     pass
 
 
 class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class _Version(BaseModel):
@@ -40,10 +42,18 @@ class Document(Frozen):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls.parse(path.read_bytes(), path)
+        return cls.parse(read_small(path), path)
 
     def write(self, path: Path) -> None:
         path.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def read_small(path: Path) -> bytes:
+    if path.stat().st_size > MAX_DOCUMENT_BYTES:
+        raise DamagedError(
+            f"{path} is over {MAX_DOCUMENT_BYTES // 10**6} MB, so it is not ours. Restore it from a copy."
+        )
+    return path.read_bytes()
 
 
 def first_problem(error: ValidationError) -> str:

@@ -1,12 +1,13 @@
 """Outputs appear whole or not at all, and replace nothing unless asked."""
 
 import os
-import tempfile
+import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from adapose.errors import AdaposeError
+from adapose.locks import held
 
 
 @contextmanager
@@ -14,6 +15,7 @@ def new_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` if the block succeeds."""
     check_file_is_free(path, overwrite=overwrite)
     with _scratch_beside(path) as scratch:
+        check_file_is_free(path, overwrite=overwrite)  # it may have waited for another writer
         draft = scratch / path.name
         yield draft
         _sync(draft)
@@ -30,16 +32,25 @@ def new_folder(path: Path, *, replaces: Collection[str] = (), hint: str = "Choos
     target = path.resolve()
     check_folder_is_free(path, replaces=replaces, hint=hint)
     with _scratch_beside(target) as scratch:
+        check_folder_is_free(path, replaces=replaces, hint=hint)  # it may have waited for another writer
         draft = scratch / "new"
-        make_private_folder(draft)
+        # What we write describes people, so only its owner can read it and git ignores it.
+        draft.mkdir(mode=0o700)
+        (draft / ".gitignore").write_text("*\n")
         yield draft
         for file in filter(Path.is_file, draft.iterdir()):
             _sync(file)
         check_folder_is_free(path, replaces=replaces, hint=hint)  # the work may have taken hours
         if target.exists():
-            target.rename(scratch / "old")
+            target.rename(_replaced(target))
         draft.rename(target)
         sync_folder(target.parent)
+
+
+def remove_folder(path: Path) -> None:
+    """At once, so that no part of it is ever left under its name."""
+    with _scratch_beside(path) as scratch:
+        path.rename(scratch / "removed")
 
 
 def replace_text(path: Path, text: str, mode: int) -> None:
@@ -63,12 +74,6 @@ def check_folder_is_free(path: Path, *, replaces: Collection[str] = (), hint: st
         raise AdaposeError(f"{path} already exists, and holds {others[-1]}. {hint}")
 
 
-def make_private_folder(path: Path) -> None:
-    """What we write describes people, so only its owner can read it and git ignores it."""
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (path / ".gitignore").write_text("*\n")
-
-
 def sync_folder(path: Path) -> None:
     """A new file survives a power cut only if its name does. Windows has no such call, and needs none."""
     if os.name == "posix":
@@ -81,9 +86,28 @@ def sync_folder(path: Path) -> None:
 
 @contextmanager
 def _scratch_beside(path: Path) -> Iterator[Path]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.", suffix=".partial") as scratch:
-        yield Path(scratch)
+    """Its name is fixed, so that the next run clears away whatever a killed one left."""
+    with held(path):
+        _clear_scratch(path)
+        _scratch(path).mkdir(mode=0o700)
+        try:
+            yield _scratch(path)
+        finally:
+            _clear_scratch(path)
+
+
+def _clear_scratch(path: Path) -> None:
+    if _replaced(path).exists() and not path.exists():  # it was stopped between taking the old away and putting the new
+        _replaced(path).rename(path)
+    shutil.rmtree(_scratch(path), ignore_errors=True)
+
+
+def _scratch(path: Path) -> Path:
+    return path.with_name(f".{path.name}.partial")
+
+
+def _replaced(path: Path) -> Path:
+    return _scratch(path) / f"{path.name}.old"
 
 
 def _sync(path: Path) -> None:

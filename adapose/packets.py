@@ -2,19 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
+from pydantic import Field
 
 from adapose.arrays import Array, Floats, Ints
 
 Source = Literal["live", "replay", "simulated"]
 
+MAX_CHAINS, MAX_TONES = 8, 4096
+
 
 class CsiShape(NamedTuple):
-    rx: int
-    streams: int
-    tones: int
+    rx: Annotated[int, Field(ge=1, le=MAX_CHAINS)]
+    streams: Annotated[int, Field(ge=1, le=MAX_CHAINS)]
+    tones: Annotated[int, Field(ge=1, le=MAX_TONES)]
 
     def __str__(self) -> str:
         return f"{self.rx}x{self.streams}x{self.tones}"

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 from platformdirs import user_config_path
 from pydantic import Field, StrictInt, ValidationError, field_validator
 
-from adapose.documents import Frozen, first_problem
+from adapose.documents import Frozen, first_problem, read_small
 from adapose.errors import AdaposeError
 
 SETTINGS_FILE = Path("adapose.toml")
@@ -66,7 +66,7 @@ def _load(path: Path, schema: type[Schema]) -> Schema:
     if not path.exists():
         return schema()
     try:
-        return schema.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return schema.model_validate(tomllib.loads(read_small(path).decode("utf-8-sig")))
     except UnicodeDecodeError as error:
         raise AdaposeError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:

@@ -7,6 +7,7 @@ import tempfile
 BENCHMARKS = [
     "demo",
     "commands",
+    "routers",
     "codec",
     "serving",
     "soak",

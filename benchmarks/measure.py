@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -20,10 +20,10 @@ class Cost(NamedTuple):
 
 
 class Command:
-    def __init__(self, *arguments: object) -> None:
+    def __init__(self, *arguments: object, program: Sequence[object] = (ADAPOSE,)) -> None:
         self._start_s = time.perf_counter()
         self.process = subprocess.Popen(
-            [ADAPOSE, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+            list(map(str, [*program, *arguments])), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
         )
         self.output = ""
 
@@ -41,6 +41,8 @@ class Command:
         raise RuntimeError(f"{self.process.args} ended before it listened")
 
     def wait(self) -> Cost:
+        assert self.process.stdout
+        self.output += self.process.stdout.read()
         _, status, usage = os.wait4(self.process.pid, 0)
         self.process.returncode = os.waitstatus_to_exitcode(status)
         if self.process.returncode not in (0, 130):
@@ -61,6 +63,13 @@ def running(*arguments: object) -> Iterator[Command]:
     finally:
         command.process.kill()
         command.process.wait()
+
+
+def timed(function: str, *arguments: object) -> str:
+    """A table's cell: the whole command, the part of it spent in its Python function, and its peak memory."""
+    command = Command(function, *arguments, program=(sys.executable, "-m", "benchmarks.timed"))
+    cost = command.wait()
+    return f"{cost.seconds:.1f} s ({float(command.output.split()[-1]):.1f}), {cost.peak_mb:.0f} MB"
 
 
 def row(*cells: object) -> None:

@@ -50,8 +50,8 @@ def _route(session: Path, sent_ns: MutableSequence[int], pipe: Connection) -> No
 
 
 def prepare(scratch: Path, seed: int) -> tuple[Path, Path]:
-    """A minute at 1000 packets a second, with video, and a model of it."""
-    options = "--seed", seed, "--rate", 1000, "--seconds", 60, "--camera-delay", 0
+    """A minute at 1000 packets a second, and a model of it."""
+    options = "--seed", seed, "--rate", 1000, "--seconds", 60
     Command("simulate", "room", "--out", scratch / "room", *options).wait()
     Command("train", scratch / "room", "--out", scratch / "model").wait()
     return scratch / "room/person-000", scratch / "model"

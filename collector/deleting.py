@@ -12,9 +12,10 @@ from adapose.session import FrameState, find_sessions
 def delete_video(sessions: Iterable[Path | str]) -> list[Path]:
     """Returns what it deleted. Deletes nothing unless every session is aligned and labelled."""
     filmed = [session for session in find_sessions(sessions) if session.video_path.exists()]
-    for session in map(align_if_due, filmed):  # this is the last chance to measure
-        session.require_alignment()
-        labels = session.labels()
+    for session in filmed:
+        with session.alone() as current:
+            align_if_due(current).require_alignment()  # this is the last chance to measure
+            labels = current.labels()
         if not labels or not labels.count(FrameState.PERSON) or labels.unknown_count > len(labels.state) / 2:
             raise AdaposeError(
                 f"{session.path} is not labelled, or mostly not, so nothing was deleted. Run `adapose label "
@@ -23,5 +24,5 @@ def delete_video(sessions: Iterable[Path | str]) -> list[Path]:
     pictures = [file for session in filmed for file in (session.video_path, session.draft_labels_path)]
     files = [file for file in (*pictures, preview_file()) if file.exists()]
     for file in files:
-        file.unlink()
+        file.unlink(missing_ok=True)
     return files

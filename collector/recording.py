@@ -21,6 +21,7 @@ from adapose.errors import AdaposeError
 from adapose.link.address import RouterAddress
 from adapose.link.client import Event, LinkClient
 from adapose.link.protocol import Batch, Status
+from adapose.locks import held
 from adapose.outputs import new_folder
 from adapose.session import Session, SessionInfo, SessionWriter
 from adapose.session.alignment import Alignment
@@ -102,6 +103,7 @@ def _record(
             info.write(draft / INFO_FILE)
             if camera_delay_ms is not None:
                 Alignment(by_hand_ms=camera_delay_ms).write(draft / ALIGNMENT_FILE)
+        stack.enter_context(held(out / INFO_FILE))
         writer = stack.enter_context(SessionWriter(out, info))
         video = stack.enter_context(VideoWriter(out / VIDEO_FILE, capture.size)) if capture else None
         synced_ns, has_warned = host_clock_ns(), False

@@ -49,14 +49,15 @@ def label(
         made_by += f"; from {start_s:g} s" * bool(start_s) + "; bystanders allowed" * allow_bystanders
         if any(session.draft_labels_path.exists() for session in due):  # this goes on with a run over many sessions
             due = {session: frame for session, frame in due.items() if not _is_done(session, made_by)}
-        unreadable = [
-            str(session.video_path)
-            for session, first_frame in due.items()
-            if not _label_session(session, follower, made_by, first_frame, allow_bystanders)
-        ]
+        unreadable = []
+        for session, first_frame in due.items():
+            with session.alone() as current:
+                is_due = any(_due([current], overwrite))  # another run may have got there first
+                if is_due and not _label_session(current, follower, made_by, first_frame, allow_bystanders):
+                    unreadable.append(str(session.video_path))
         if unreadable:
             raise AdaposeError(f"There is no picture in {', '.join(unreadable)}. Record again; the rest is labelled.")
-    return filmed
+    return [Session(session.path) for session in filmed]
 
 
 def prepare_models(backend: str = "hrnet", checkpoint: Path | str | None = None) -> None:

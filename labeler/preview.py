@@ -18,7 +18,7 @@ from adapose.skeleton import BONES, JOINT_NAMES
 
 SHEET_PICTURES = 40
 _SHEET_WIDTH_PX = 1920
-_SIDE_COLOURS = {"left": "#ffb000", "right": "#20c8ff"}
+_SIDE_COLOURS = {"left": "#20c8ff", "right": "#ffb000"}  # as on the live page
 _FAULT_COLOUR = "#ff2850"
 _CAPTIONS = {
     FrameState.PERSON: ("person", "#14532d"),
@@ -30,12 +30,12 @@ _CAPTIONS = {
 
 
 def preview(session: Path | str, out: Path | str, *, overwrite: bool = False) -> None:
-    """Write a contact sheet (.jpg, .png) or a film (.mp4, .mkv). Left is amber, right blue, and faults red."""
+    """Write a contact sheet (.jpg, .png) or a film (.mp4, .mkv). Left is blue, right amber, and faults red."""
     writers = {".jpg": _write_sheet, ".png": _write_sheet, ".mp4": _write_film, ".mkv": _write_film}
     write = choose("preview format", Path(out).suffix.lower(), writers)
     opened = find_session(session)
     if not opened.video_path.exists() or not next(read_frames(opened.video_path, opened.frame_stamp_ns), None):
-        raise AdaposeError(f"{opened.path} has no video to draw on. `adapose inspect --picture` shows its labels.")
+        raise AdaposeError(f"{opened.path} has no video to draw on. `adapose serve MODEL --replay` shows its labels.")
     if not (labels := opened.labels(as_found=True)):
         raise AdaposeError(f"{opened.path} has no labels to draw. Run `adapose label`.")
     with new_file(Path(out), overwrite=overwrite) as draft:

@@ -12,7 +12,7 @@ import numpy as np
 
 from adapose.arrays import Bytes, Floats
 from adapose.cache import cache_path
-from adapose.errors import AdaposeError
+from adapose.errors import AdaposeError, choose_device
 from adapose.outputs import new_file
 from adapose.progress import progress
 
@@ -36,10 +36,7 @@ class Runtime:
     @classmethod
     def choose(cls, device: str = "auto", *, fast: bool = False) -> Self:
         gpu = torch.accelerator.current_accelerator(check_available=True)
-        devices = [gpu.type, "cpu"] if gpu else ["cpu"]
-        if device not in ("auto", *devices):
-            raise AdaposeError(f"This machine has no device {device!r}. Choose from: auto, {', '.join(devices)}.")
-        device = devices[0] if device == "auto" else device
+        device = choose_device(device, gpu.type if gpu else None)
         if not fast:
             return cls(device, "float32", fast)
         native = openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES") if device == "cpu" else ["FP16"]

@@ -1,8 +1,7 @@
-import ctypes
 import os
 import shutil
-import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ from adapose.router.build import build_agent
 from adapose.session import Session
 from adapose.simulator.room import random_room
 from adapose.simulator.sessions import simulate_room
+from support import network
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -102,15 +102,11 @@ def mips_agent():
 
 @pytest.fixture
 def own_network():
-    """Moves the test, and what it starts, into a network namespace that has no way out."""
     if sys.platform != "linux" or os.geteuid() or not shutil.which("ip"):
         pytest.skip("network namespaces need Linux, root and iproute2")
-    libc, new_network = ctypes.CDLL(None), 0x40000000
-    with Path("/proc/thread-self/ns/net").open() as home:
-        if libc.unshare(new_network):
-            pytest.skip("this kernel or container does not allow network namespaces")
+    with ExitStack() as stack:
         try:
-            subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-            yield
-        finally:
-            assert libc.setns(home.fileno(), new_network) == 0
+            stack.enter_context(network.own_network())
+        except PermissionError as error:
+            pytest.skip(str(error))
+        yield

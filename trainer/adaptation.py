@@ -59,7 +59,7 @@ def adapt(
 
     with joined_cluster(device) as cluster, ExitStack() as stack:
         with cluster.one_for_each_machine_first():
-            folder = stack.enter_context(workspace.open())
+            folder = stack.enter_context(workspace.open(is_leader=cluster.is_leader))
             if sources:
                 source_room = as_source(trained, stack.enter_context(extracted(sources, card.front_end, folder)))
             else:

@@ -48,7 +48,7 @@ def train(
 
     with joined_cluster(device) as cluster, ExitStack() as stack:
         with cluster.one_for_each_machine_first():
-            folder = stack.enter_context(workspace.open())
+            folder = stack.enter_context(workspace.open(is_leader=cluster.is_leader))
             data = stack.enter_context(extracted(found, spec, folder))
         split = by_sessions(data, tested) if tested else by_last_tenth(data)
         labelled_steps = int(split.training.has_pose.sum())

@@ -2,14 +2,15 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import count
 from pathlib import Path
 
 from adapose.errors import AdaposeError
+from adapose.locks import held
 from adapose.model import Model, ModelCard
 from adapose.model.card import CARD_FILE, GRAPH_FILE, SOURCE_SAMPLE_FILE, WEIGHTS_FILE, SessionUsed
-from adapose.outputs import check_folder_is_free, make_private_folder, new_folder
+from adapose.outputs import check_folder_is_free, new_folder, remove_folder
 from adapose.session import Session
 from adapose.trainer.checkpoint import save_model
 from adapose.trainer.fitting import Fitted
@@ -29,18 +30,21 @@ class Workspace:
         self._last_good = next(path for path in spares if not path.exists())
 
     @contextmanager
-    def open(self) -> Iterator[Path]:
-        """Bad input leaves nothing behind. Anything else that stops the run leaves what it has done."""
-        if not (self.folder / _OWN_MARK).exists():
-            check_folder_is_free(self.folder, hint="Move it away, or choose another name.")
-        make_private_folder(self.folder)
-        (self.folder / _OWN_MARK).touch()
-        try:
-            yield self.folder
-        except AdaposeError:
-            if not any(self.folder.glob(f"*/{SNAPSHOT_FILE}")):
-                shutil.rmtree(self.folder, ignore_errors=True)
-            raise
+    def open(self, *, is_leader: bool) -> Iterator[Path]:
+        """Success and bad input leave nothing behind. Anything else that stops the run leaves what it has done."""
+        with held(self.folder) if is_leader else nullcontext():
+            check_folder_is_free(self._out, replaces=self._replaces, hint=_HINT)  # another run may have made it by now
+            if not (self.folder / _OWN_MARK).exists():
+                with new_folder(self.folder, hint="Move it away, or choose another name.") as draft:
+                    (draft / _OWN_MARK).touch()
+            try:
+                yield self.folder
+            except AdaposeError:
+                if is_leader and not any(self.folder.glob(f"*/{SNAPSHOT_FILE}")):
+                    remove_folder(self.folder)
+                raise
+            if is_leader:
+                remove_folder(self.folder)
 
     def save(self, card: ModelCard, fitted: Fitted, job: Job) -> None:
         with new_folder(
@@ -52,7 +56,6 @@ class Workspace:
                 shutil.copy(log, folder / LOGS_FOLDER / f"events.out.tfevents.{number:04}")  # its name had the host's
 
     def finish(self, fitted: Fitted) -> Model:
-        shutil.rmtree(self.folder)
         if fitted.divergence:
             raise AdaposeError(
                 f"The loss stopped being finite at update {fitted.divergence.at_update}. The model as it was after "

@@ -5,12 +5,13 @@ from cyclopts import Parameter, validators
 
 from adapose.collector.alignment.aligning import align_if_due
 from adapose.labeler import labelling
+from adapose.labeler.backend import BACKENDS
 from adapose.session.label_summary import LabelSummary
 
 
 def label(
     *sessions: Path,
-    backend: str = "hrnet",
+    backend: Annotated[str, Parameter(help=f"The pose model: one of {', '.join(BACKENDS)}.")] = "hrnet",
     checkpoint: Path | None = None,
     fast: bool = False,
     device: str = "auto",
@@ -22,7 +23,6 @@ def label(
 
     Args:
         sessions: Sessions, or folders of them.
-        backend: The pose model: hrnet (W32), hrnet-dark, hrnet-w48 or mediapipe.
         checkpoint: MMPose weights for that HRNet. Default: the official ones, downloaded once.
         fast: Lower precision, no flip test, and fewer frames where little moves.
         device: cpu, cuda or mps. Default: the GPU if there is one.

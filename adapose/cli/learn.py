@@ -8,13 +8,15 @@ from adapose.cli.options import Count, HoldOut, Positive, Seed, Share, Sources
 from adapose.cli.reports import print_adaptation, print_comparison
 from adapose.errors import AdaposeError
 from adapose.trainer import adaptation, training
+from adapose.trainer.methods import METHODS
+from adapose.trainer.networks import NETWORKS
 from adapose.trainer.reproduce import reproducing
 
 
 def train(
     *sessions: Path,
     out: Path,
-    network: str = "compact",
+    network: Annotated[str, Parameter(help=f"One of {', '.join(NETWORKS)}.")] = "compact",
     hold_out: HoldOut = (),
     seed: Seed = 0,
     epochs: Positive | None = None,
@@ -27,7 +29,6 @@ def train(
     Args:
         sessions: Sessions, or folders of them, from one room and camera view.
         out: The model folder to create.
-        network: compact, wpnet, wpnet-small, wisppn or wisppn-small.
         hold_out: Such as person=S05: sessions to score on, and not to learn from. Default: the last tenth of each.
         seed: Equal seeds give equal models.
         epochs: How many passes over the labels. Default: by the network's recipe.
@@ -58,7 +59,7 @@ def adapt(
     /,
     *sessions: Path,
     out: Path,
-    method: str = "adapose",
+    method: Annotated[str, Parameter(help=f"One of {', '.join(METHODS)}.")] = "adapose",
     no_feature_consistency: bool = False,
     no_output_consistency: bool = False,
     setting: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
@@ -77,7 +78,6 @@ def adapt(
         model: The trained model.
         sessions: Sessions from the new room, or folders of them, with or without labels.
         out: The model folder to create.
-        method: adapose, finetune, mmd, dann or lirr.
         no_feature_consistency: Switch off AdaPose's term for features.
         no_output_consistency: Switch off AdaPose's term for outputs.
         setting: One of the method's settings, such as output_ratio=0.5. May be repeated.

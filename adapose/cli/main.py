@@ -1,5 +1,7 @@
 """The `adapose` command. A command's module is imported only when it runs, so help is instant."""
 
+import errno
+import io
 import logging
 import signal
 import sys
@@ -52,6 +54,8 @@ class _Notices(logging.Handler):
 
 def main() -> None:
     logging.getLogger("adapose").addHandler(_Notices())
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives a pipe an encoding that lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     for ending in TERMINATING_SIGNALS:  # an exception, unlike the default, removes half-written output
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
     try:
@@ -64,5 +68,9 @@ def main() -> None:
         sys.exit(f"Error: {explain_import_error(error)}")
     except EOFError:
         sys.exit("\nError: That question needs an answer. Run this in a terminal, or give the answer as an option.")
+    except MemoryError:
+        sys.exit("Error: There is not enough memory. Close other programs, or use a shorter recording.")
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            sys.exit("Error: The disk is full. Free some space, and run this again. Nothing earlier was lost.")
         sys.exit(f"Error: {error.strerror}: {error.filename}" if error.filename else f"Error: {error}")

@@ -4,7 +4,7 @@ from adapose.labeler import preview as previewing
 
 
 def preview(session: Path, /, *, out: Path, overwrite: bool = False) -> None:
-    """Draw a session's labels on its video. Left is amber, right is blue, and joints marked as faulty are red.
+    """Draw a session's labels on its video. Left is blue, right is amber, and joints marked as faulty are red.
 
     Args:
         session: The session folder.

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import PositiveFloat, field_validator
+from pydantic import Field, field_validator
 
 from adapose.arrays import Floats, Ints
 from adapose.documents import Frozen
@@ -23,9 +23,9 @@ class FrontEndSpec(Frozen):
     features: str
     shape: CsiShape
     uses_phase: bool
-    packet_rate_hz: PositiveFloat
+    packet_rate_hz: float = Field(gt=0, le=1e9)
     """The noise in the features depends on it. So a faster stream is thinned."""
-    context_steps: int
+    context_steps: int = Field(ge=1, le=1000)
     """How many steps the network looks at for one pose, the newest included."""
 
     @field_validator("features")

@@ -14,7 +14,7 @@ from adapose.errors import AdaposeError
 from adapose.frontend import FrontEndSpec
 from adapose.session import ImageSize
 from adapose.session.info import Study
-from adapose.skeleton import Points
+from adapose.skeleton import JOINT_COUNT, Points
 
 CARD_FILE = "model.json"
 GRAPH_FILE = "model.onnx"
@@ -103,9 +103,9 @@ class ModelCard(Document):
     network: str
     front_end: FrontEndSpec
     image_size: ImageSize
-    mean_pose: Points
+    mean_pose: Points = Field(min_length=JOINT_COUNT, max_length=JOINT_COUNT)
     """Of the labels from the camera view that this model draws in: the constant-pose baseline."""
-    history: list[Run]
+    history: list[Run] = Field(min_length=1)
 
     @property
     def is_simulated(self) -> bool:

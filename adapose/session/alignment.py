@@ -1,10 +1,16 @@
 """What was worked out from a session's video: how late its frames are, and where the camera looked."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from adapose.documents import Document, Frozen
+
+_Milliseconds = Annotated[float, Field(ge=-1e12, le=1e12)]  # as nanoseconds it must fit 64 bits
 
 
 class DelayEstimate(Frozen):
-    delay_ms: float | None
+    delay_ms: _Milliseconds | None
     """The best match of motion in the video with motion in the CSI. None if either has no motion."""
     doubt: str | None
     """Why it is not to be used; None if it is."""
@@ -19,7 +25,7 @@ class ViewProfile(Frozen):
 
 class Alignment(Document):
     estimate: DelayEstimate | None = None
-    by_hand_ms: float | None = None
+    by_hand_ms: _Milliseconds | None = None
     view: ViewProfile | None = None
 
     @property

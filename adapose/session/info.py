@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -27,8 +27,8 @@ class PacketChannel(IntEnum):
 
 
 class ImageSize(NamedTuple):
-    width: int
-    height: int
+    width: Annotated[int, Field(ge=1, le=65_535)]
+    height: Annotated[int, Field(ge=1, le=65_535)]
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"

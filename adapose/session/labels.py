@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from adapose.arrays import Array, Bytes, Floats, Ints
-from adapose.documents import Document
+from adapose.documents import DamagedError, Document
 from adapose.errors import AdaposeError
 from adapose.outputs import new_file
 from adapose.skeleton import JOINT_COUNT
@@ -113,6 +113,15 @@ class Labels:
         try:
             with safe_open(path, "numpy") as file:
                 info = LabelsInfo.parse((file.metadata() or {}).get("info", ""), path)
-                return cls(info, *map(file.get_tensor, _ARRAYS))
-        except SafetensorError as error:
+                return cls(info, *map(file.get_tensor, _ARRAYS))._checked()
+        except (SafetensorError, DamagedError) as error:
             raise AdaposeError(f"{path} is damaged. Run `adapose label --overwrite` to make it again.") from error
+
+    def _checked(self) -> Self:
+        blank = self.unknown(self.info, np.zeros(self.time_ns.size, np.int64))
+        pairs = ((getattr(self, name), getattr(blank, name)) for name in _ARRAYS)
+        if any((ours.shape, ours.dtype) != (right.shape, right.dtype) for ours, right in pairs):
+            raise DamagedError("its arrays do not agree")
+        if (self.state > max(FrameState)).any() or np.isinf(self.keypoints).any() or not np.isfinite(self.scores).all():
+            raise DamagedError("it has values that no label has")
+        return self

@@ -4,14 +4,18 @@ import hashlib
 import io
 import logging
 import math
+import struct
 from bisect import bisect
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import dropwhile, islice
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
+from mcap.records import Message
 
 from adapose.arrays import Ints
 from adapose.atheros import Records
@@ -19,11 +23,14 @@ from adapose.clock import SAME_CLOCK, Clock, Probe, fit_clock
 from adapose.documents import DamagedError
 from adapose.errors import AdaposeError
 from adapose.link.protocol import Batch
+from adapose.locks import held
 from adapose.packets import CsiShape, Packets, Source, typical_rate_hz
 from adapose.session import info
 from adapose.session.alignment import Alignment
 from adapose.session.journal import read_journal
 from adapose.session.labels import Labels
+
+Decoded = TypeVar("Decoded")
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +54,7 @@ class Session:
         self.labels_path = self.path / info.LABELS_FILE
         self.draft_labels_path = self.path / info.DRAFT_LABELS_FILE
         timeline = self.path / info.TIMELINE_FILE
-        messages = read_journal(timeline) if timeline.exists() else ()
-        ticks = (info.Tick.model_validate_json(message.data) for message in messages)
+        ticks = _decoded(timeline, _as_tick) if timeline.exists() else iter(())
         try:
             self.info = info.SessionInfo.read(self.path / info.INFO_FILE)
         except DamagedError:
@@ -81,6 +87,12 @@ class Session:
         # The router's count starts again when it restarts.
         self.lost_before_router = int(np.diff(missed_so_far).clip(0).sum()) if missed_so_far else None
         self.lost_after_router = sum(gap.lost_records for gap in self.gaps)
+
+    @contextmanager
+    def alone(self) -> Iterator["Session"]:
+        """For changing it: waits for its recorder and other writers, and gives the session as they left it."""
+        with held(self.path / info.INFO_FILE):
+            yield Session(self.path)
 
     @cached_property
     def alignment(self) -> Alignment:
@@ -216,40 +228,23 @@ class Session:
 
     def _pieces(self, segments: list[Path]) -> Iterator[Batch | Packets]:
         for segment in segments:
-            for message in read_journal(segment):
-                if message.channel_id == info.PacketChannel.ARRAYS:
-                    yield Packets(**np.load(io.BytesIO(message.data)))
-                    continue
-                batch = Batch.decode(message.data)
+            for piece in _decoded(segment, _as_piece):
                 # A boot whose probes were cut from the timeline cannot be placed beside the others.
-                if batch.boot_id in self._probes or not self._probes:
-                    yield batch
+                if piece.boot_id in self._probes or not self._probes:
+                    yield piece
 
 
-def find_sessions(paths: Iterable[Path | str]) -> list[Session]:
-    """Open each session, and each session inside each folder of them, once."""
-    found: dict[Path, Path] = {}
-    for path in map(Path, paths):
-        for folder in _sessions_below(path) or [path]:
-            found.setdefault(folder.resolve(), folder)
-    if not found:
-        raise AdaposeError("No session was given. Name a session, or a folder of them.")
-    return [Session(folder) for folder in found.values()]
+def _decoded(path: Path, decode: Callable[[Message], Decoded]) -> Iterator[Decoded]:
+    try:
+        yield from map(decode, read_journal(path))
+    except (ValueError, struct.error) as error:  # its checksum held, so this is no damage
+        raise AdaposeError(f"{path} is not the file that belongs there. Restore it from a copy.") from error
 
 
-def find_session(path: Path | str) -> Session:
-    """A session, or the only one in a folder."""
-    first, *others = find_sessions([path])
-    if others:
-        raise AdaposeError(
-            f"{path} holds {len(others) + 1} sessions, and this takes one. Name it, such as {first.path}."
-        )
-    return first
+def _as_tick(message: Message) -> info.Tick:
+    return info.Tick.model_validate_json(message.data)
 
 
-def _sessions_below(path: Path) -> list[Path]:
-    if (path / info.INFO_FILE).is_file():
-        return [path]
-    # Hidden folders hold outputs that are still being written.
-    children = sorted(child for child in path.glob("[!.]*") if child.is_dir())
-    return [session for child in children for session in _sessions_below(child)]
+def _as_piece(message: Message) -> Batch | Packets:
+    is_arrays = message.channel_id == info.PacketChannel.ARRAYS
+    return Packets(**np.load(io.BytesIO(message.data))) if is_arrays else Batch.decode(message.data)

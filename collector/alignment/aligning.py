@@ -19,7 +19,27 @@ MAX_OFFSET_S = 86_400
 
 def align(session: Path | str, *, by_hand_ms: float | None = None) -> Session:
     """Measuring replaces a delay that was set by hand only if it finds one that can be trusted."""
-    opened = find_session(session)
+    with find_session(session).alone() as opened:
+        return _align(opened, by_hand_ms)
+
+
+def align_if_due(session: Session) -> Session:
+    """For a session with video that has not been measured, such as one whose recorder was killed."""
+    if not session.video_path.exists() or session.is_measured:
+        return session
+    with session.alone() as current:
+        return _store(current, _measure(current).model_copy(update={"by_hand_ms": current.alignment.by_hand_ms}))
+
+
+def check_delay(delay_ms: float, *, has_one_clock: bool) -> None:
+    lowest_s, highest_s = CAMERA_DELAYS_S if has_one_clock else (-MAX_OFFSET_S, MAX_OFFSET_S)
+    if not lowest_s <= delay_ms / 1000 <= highest_s or 0 < abs(delay_ms) < 1:
+        raise AdaposeError(
+            f"{delay_ms:g} is no delay. Give milliseconds, from {lowest_s * 1000:.0f} to {highest_s * 1000:.0f}."
+        )
+
+
+def _align(opened: Session, by_hand_ms: float | None) -> Session:
     if not (len(opened.frame_stamp_ns) and opened.shapes):
         raise AdaposeError(f"{opened.path} does not have both frames and CSI, so there is nothing to align.")
     if by_hand_ms is not None:
@@ -30,21 +50,6 @@ def align(session: Path | str, *, by_hand_ms: float | None = None) -> Session:
     measured = _measure(opened)
     kept_ms = opened.alignment.by_hand_ms if measured.delay_ms is None else None
     return _store(opened, measured.model_copy(update={"by_hand_ms": kept_ms}))
-
-
-def align_if_due(session: Session) -> Session:
-    """For a session with video that has not been measured, such as one whose recorder was killed."""
-    if not session.video_path.exists() or session.is_measured:
-        return session
-    return _store(session, _measure(session).model_copy(update={"by_hand_ms": session.alignment.by_hand_ms}))
-
-
-def check_delay(delay_ms: float, *, has_one_clock: bool) -> None:
-    lowest_s, highest_s = CAMERA_DELAYS_S if has_one_clock else (-MAX_OFFSET_S, MAX_OFFSET_S)
-    if not lowest_s <= delay_ms / 1000 <= highest_s or 0 < abs(delay_ms) < 1:
-        raise AdaposeError(
-            f"{delay_ms:g} is no delay. Give milliseconds, from {lowest_s * 1000:.0f} to {highest_s * 1000:.0f}."
-        )
 
 
 def _store(session: Session, alignment: Alignment) -> Session:

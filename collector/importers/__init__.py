@@ -1,6 +1,8 @@
-"""One module for each kind of source. `IMPORTERS` lists them in the order in which they are asked."""
+"""One module for each kind of source. They are asked in this order."""
 
-from adapose.collector.importers import atheros, esp32, intel, mmfi, nexmon, npz, video
+from pkgutil import resolve_name
+
 from adapose.collector.importers.job import Importer
 
-IMPORTERS: list[Importer] = [mmfi, npz, nexmon, esp32, intel, atheros, video]
+_MODULES = ["mmfi", "npz", "nexmon", "esp32", "intel", "atheros", "video"]
+IMPORTERS: list[Importer] = [resolve_name(f"{__name__}.{module}") for module in _MODULES]

@@ -12,17 +12,16 @@ from numpy.lib.npyio import NpzFile
 from adapose.arrays import Array, Ints, all_known, any_known
 from adapose.collector.importers.job import Job
 from adapose.errors import AdaposeError
-from adapose.npz import open_npz
-from adapose.packets import Packets, typical_rate_hz
+from adapose.npz import MAX_ARRAY_BYTES, open_npz
+from adapose.packets import MAX_CHAINS, MAX_TONES, Packets, typical_rate_hz
 from adapose.progress import progress
 from adapose.session import ImageSize, Labels, LabelsInfo, SessionWriter
 from adapose.session.info import LABELS_FILE
 from adapose.skeleton import JOINT_COUNT
 
-MAX_CHAINS, MAX_TONES = 8, 4096
 MIN_PACKET_RATE_HZ, MAX_PACKET_RATE_HZ = 2, 50_000
 _MAX_TIME_S = 9e9  # nanoseconds must fit 64 bits
-_PACKETS_PER_PIECE = 1000
+_PACKETS_PER_PIECE, _SAMPLES_PER_PIECE = 1000, 1 << 20
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +36,7 @@ def recognises(source: Path, start: bytes) -> bool:
 
 def read(job: Job) -> None:
     try:
-        with open_npz(job.source) as file:
+        with open_npz(job.source, streamed="csi") as file:
             _import(file, job)
     except _ContentError as error:
         raise AdaposeError(f"{job.source}: {error}") from error
@@ -185,9 +184,12 @@ def _csi_pieces(file: NpzFile, packets: int) -> Iterator[Array]:
                 f"`csi` is {dtype} of shape {list(stored_shape)}. It must be numbers, as [{packets} packets, antennas, "
                 f"streams, tones] with up to {MAX_CHAINS} antennas and streams; the streams axis is optional."
             )
+        if is_fortran_order and math.prod(shape) * dtype.itemsize > MAX_ARRAY_BYTES:
+            raise _ContentError("`csi` is large and in Fortran order. Save numpy.ascontiguousarray(csi).")
         whole = file["csi"] if is_fortran_order else None  # its packets are not stored one after another
-        for first in range(0, packets, _PACKETS_PER_PIECE):
-            count = min(_PACKETS_PER_PIECE, packets - first)
+        per_piece = min(_PACKETS_PER_PIECE, _SAMPLES_PER_PIECE // math.prod(shape[1:]))
+        for first in range(0, packets, per_piece):
+            count = min(per_piece, packets - first)
             if whole is None:
                 piece = np.frombuffer(stream.read(count * math.prod(shape[1:]) * dtype.itemsize), dtype)
             else:

@@ -36,3 +36,19 @@ def test_only_a_folder_with_nothing_else_in_it_is_replaced():
     with new_folder(Path("model"), replaces=["model.json"]) as draft:
         (draft / "fresh").touch()
     assert list(Path().glob("*/[!.]*")) == [Path("model/fresh")]
+
+
+def test_the_old_folder_comes_back_if_the_new_one_cannot_take_its_place(monkeypatch):
+    Path("model").mkdir()
+    Path("model/model.json").write_text("old")
+    rename = Path.rename
+
+    def interrupted(path, target):
+        if path.name == "new":
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt), new_folder(Path("model"), replaces=["model.json"]):
+        pass
+    assert Path("model/model.json").read_text() == "old"

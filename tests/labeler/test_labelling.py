@@ -167,7 +167,7 @@ def test_previews_show_the_skeleton_where_the_labels_have_it(visit):
     drawn = pictures_of("film.mp4")
     assert len(drawn) == 140
     x, y = visit.labels().keypoints[60, 13].round().astype(int)
-    assert abs(drawn[60][y, x] - np.array([255, 176, 0])).max() < 50  # the left knee is amber
+    assert abs(drawn[60][y, x] - np.array([32, 200, 255])).max() < 50  # the left knee is blue
     preview(visit.path, "sheet.png")
     assert Image.open("sheet.png").size == (1920, 8 * 216)
 

@@ -3,7 +3,6 @@ import re
 import subprocess
 import sys
 from itertools import islice
-from pathlib import Path
 
 import httpx
 import numpy as np
@@ -18,6 +17,7 @@ from adapose.simulator.room import random_room
 from adapose.simulator.simulation import Simulation
 from adapose.simulator.standin import StandInRouter
 from support.commands import refusal
+from support.documents import ROOT, blocks
 from support.samples import feed_of, random_packets
 from support.watching import pose_stream, serving, stream, wait_for
 
@@ -87,7 +87,7 @@ def test_openapi_describes_every_field_that_is_sent(url):
 
 
 def test_the_documented_client_prints_wrists(url):
-    (code,) = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/server.md").read_text(), re.DOTALL)
+    (code,) = blocks(ROOT / "docs/server.md", "python")
     assert len(code.splitlines()) <= 10
     command = [sys.executable, "-u", "-c", code.replace("127.0.0.1:8000", url.split("/")[2])]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as client:

@@ -58,4 +58,4 @@ def test_a_missing_extra_gets_its_install_line():
     code = "import sys; sys.modules['torch'] = None; from adapose.cli.main import main; main()"
     result = subprocess.run([sys.executable, "-c", code, "train", "s", "--out", "m"], capture_output=True, text=True)
     assert result.returncode == 1
-    assert 'pip install ".[train]"' in result.stderr
+    assert 'pip install "adapose[train]"' in result.stderr

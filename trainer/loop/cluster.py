@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.distributed.nn.functional import all_gather
 
-from adapose.errors import AdaposeError
+from adapose.errors import AdaposeError, choose_device
 from adapose.progress import stderr
 
 _PATIENCE = timedelta(hours=6)  # the others wait while one process reads the sessions
@@ -76,10 +76,7 @@ def process_count() -> int:
 
 def local_cluster(device: str = "auto") -> Cluster:
     gpu = torch.accelerator.current_accelerator(check_available=True)
-    devices = [gpu.type, "cpu"] if gpu else ["cpu"]
-    if device not in ("auto", *devices):
-        raise AdaposeError(f"This machine has no device {device!r}. Choose from: auto, {', '.join(devices)}.")
-    return Cluster(torch.device(devices[0] if device == "auto" else device))
+    return Cluster(torch.device(choose_device(device, gpu.type if gpu else None)))
 
 
 @contextmanager

@@ -1,9 +1,14 @@
-from adapose.trainer.methods.adapose import AdaPose
-from adapose.trainer.methods.base import Method
-from adapose.trainer.methods.dann import Dann
-from adapose.trainer.methods.lirr import Lirr
-from adapose.trainer.methods.mmd import Mmd
+from pkgutil import resolve_name
 
-METHODS: dict[str, type[Method]] = {"adapose": AdaPose, "finetune": Method, "mmd": Mmd, "dann": Dann, "lirr": Lirr}
+from adapose.trainer.methods.base import Method
+
+_PLACES = {
+    "adapose": "adapose:AdaPose",
+    "finetune": "base:Method",
+    "mmd": "mmd:Mmd",
+    "dann": "dann:Dann",
+    "lirr": "lirr:Lirr",
+}
+METHODS: dict[str, type[Method]] = {name: resolve_name(f"{__name__}.{place}") for name, place in _PLACES.items()}
 
 __all__ = ["METHODS", "Method"]

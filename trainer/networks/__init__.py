@@ -1,14 +1,14 @@
-from adapose.trainer.networks.base import Estimate, Network
-from adapose.trainer.networks.compact import Compact
-from adapose.trainer.networks.wisppn import SmallWiSPPN, WiSPPN
-from adapose.trainer.networks.wpnet import SmallWPNet, WPNet
+from pkgutil import resolve_name
 
-NETWORKS: dict[str, type[Network]] = {
-    "compact": Compact,
-    "wpnet": WPNet,
-    "wpnet-small": SmallWPNet,
-    "wisppn": WiSPPN,
-    "wisppn-small": SmallWiSPPN,
+from adapose.trainer.networks.base import Estimate, Network
+
+_PLACES = {
+    "compact": "compact:Compact",
+    "wpnet": "wpnet:WPNet",
+    "wpnet-small": "wpnet:SmallWPNet",
+    "wisppn": "wisppn:WiSPPN",
+    "wisppn-small": "wisppn:SmallWiSPPN",
 }
+NETWORKS: dict[str, type[Network]] = {name: resolve_name(f"{__name__}.{place}") for name, place in _PLACES.items()}
 
 __all__ = ["NETWORKS", "Estimate", "Network"]

@@ -6,7 +6,7 @@ from typing import Self
 from adapose.documents import Document, Frozen
 from adapose.errors import AdaposeError
 from adapose.model.card import Comparison
-from adapose.outputs import check_folder_is_free, make_private_folder, new_file
+from adapose.outputs import new_file, new_folder
 
 RESULTS_FILE = "results.json"
 
@@ -25,9 +25,8 @@ class Ledger(Document):
     @classmethod
     def open(cls, folder: Path, settings: dict[str, str]) -> Self:
         if not (folder / RESULTS_FILE).exists():
-            check_folder_is_free(folder, hint="Choose another name.")
-            make_private_folder(folder)
-            cls(settings=settings).save(folder)
+            with new_folder(folder) as draft:
+                cls(settings=settings).write(draft / RESULTS_FILE)
         ledger = cls.read(folder / RESULTS_FILE)
         if changed := [name for name in settings if ledger.settings.get(name) != settings[name]]:
             raise AdaposeError(f"{folder} holds a run that differs in its {changed[0]}. Choose another name.")

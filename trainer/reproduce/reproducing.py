@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from adapose.errors import AdaposeError, choose
+from adapose.locks import held
 from adapose.outputs import new_file
 from adapose.progress import stderr
 from adapose.session import Session, find_sessions
@@ -51,20 +52,20 @@ def reproduce(
     recipe = NETWORKS[network].recipe
     defaults = repr(([method.defaults for method in METHODS.values()], recipe.method_settings, recipe.quick_updates))
     options = {"network": network, "--quick": quick, "updates": updates, "protocol": protocol}
-    ledger = Ledger.open(
-        folder, {"sessions": data, **{name: str(value) for name, value in options.items()}, "defaults": defaults}
-    )
+    settings = {"sessions": data, **{name: str(value) for name, value in options.items()}, "defaults": defaults}
 
     experiments = list(dict.fromkeys(row.experiment for table in tables for row in table.rows))
     runs = {f"{experiment}, seed {seed}": (experiment, seed) for seed in range(seeds) for experiment in experiments}
-    with ExitStack() as files:
+    with held(folder), ExitStack() as files:
+        ledger = Ledger.open(folder, settings)
         runner = Runner(scenes, splits, folder / "unfinished", cluster, quick, updates, files)
         for number, (name, (experiment, seed)) in enumerate(runs.items(), 1):
             if name not in ledger.results:
                 stderr.print(f"Run {number} of {len(runs)}")
                 ledger.results[name] = runner.run(experiment, seed)
                 ledger.save(folder)
-    shutil.rmtree(runner.folder, ignore_errors=True)
+        files.close()
+        shutil.rmtree(runner.folder, ignore_errors=True)
 
     results = {each: [ledger.results[name] for name, run in runs.items() if run[0] == each] for each in experiments}
     text = "\n".join([_preface(scenes, seeds, quick, updates), *(as_markdown(table, results) for table in tables)])

@@ -5,12 +5,12 @@ import shutil
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from adapose.errors import AdaposeError
-from adapose.frontend import FrontEndSpec
 from adapose.session import Session
 from adapose.trainer.data.dataset import Dataset
 from adapose.trainer.data.extraction import extracted, front_end_for
@@ -37,7 +37,7 @@ class Runner:
     is_quick: bool
     updates: int | None
     files: ExitStack
-    _data: dict[tuple[str, FrontEndSpec], Dataset] = field(default_factory=dict)
+    _data: dict[tuple[str, str, int], Dataset] = field(default_factory=dict)
     _trained: dict[tuple[Experiment, int], Fitted] = field(default_factory=dict)
 
     def run(self, experiment: Experiment, seed: int, settings: Mapping[str, float] = {}) -> Result:
@@ -68,13 +68,11 @@ class Runner:
 
     def _split(self, experiment: Experiment, scene: str, seed: int) -> Split:
         network, sessions = NETWORKS[experiment.network], self.scenes[scene]
-        everyone = [session for each in self.scenes.values() for session in each]
-        spec = next((spec for _, spec in self._data if spec.features == network.feature_set), None)
-        spec = spec or front_end_for(everyone, network.feature_set, network.context_steps)
-        if (scene, spec) not in self._data:
+        if (key := (scene, network.feature_set, network.context_steps)) not in self._data:
+            spec = front_end_for(list(chain(*self.scenes.values())), network.feature_set, network.context_steps)
             limit = max(QUICK_STEPS / len(sessions), _QUICK_MIN_STEPS_EACH) if self.is_quick else np.inf
-            self._data[scene, spec] = self.files.enter_context(extracted(sessions, spec, self.folder, limit))
-        return self.splits[experiment.split](self._data[scene, spec], seed)
+            self._data[key] = self.files.enter_context(extracted(sessions, spec, self.folder, limit))
+        return self.splits[experiment.split](self._data[key], seed)
 
     def _job(self, stage: Stage, experiment: Experiment, seed: int, steps: int) -> Job:
         recipe = NETWORKS[experiment.network].recipe
