@@ -2,15 +2,24 @@
 
 from enum import IntEnum
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
+from pydantic import Field
 
 from adapose.arrays import Floats
 
 Poses = TypeVar("Poses")
 Points = list[tuple[float, float]]
 """One pose, as JSON holds it."""
+
+
+class ImageSize(NamedTuple):
+    width: Annotated[int, Field(ge=1, le=65_535)]
+    height: Annotated[int, Field(ge=1, le=65_535)]
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height}"
 
 
 class Joint(IntEnum):

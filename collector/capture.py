@@ -11,8 +11,8 @@ import av
 from adapose.collector.cameras import describe_camera, open_camera
 from adapose.collector.pictures import Thinner, upright_and_small
 from adapose.errors import AdaposeError, explain_import_error
-from adapose.session import ImageSize
 from adapose.session.info import Gap
+from adapose.skeleton import ImageSize
 
 _MAX_WAITING = 128
 _START_TIMEOUT_S = 15

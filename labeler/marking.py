@@ -7,9 +7,9 @@ from scipy.ndimage import median_filter
 
 from adapose.arrays import Bools, Bytes, Floats, Ints, all_known
 from adapose.labeler.following import LOOK_AFTER_CHANGE_NS
-from adapose.session import FrameState, ImageSize, Labels
+from adapose.session import FrameState, Labels
 from adapose.session.labels import Mark
-from adapose.skeleton import MIRRORED, Joint, torso_length
+from adapose.skeleton import MIRRORED, ImageSize, Joint, torso_length
 
 MIN_SCORE = 0.2
 MAX_JUMP_TORSOS = 0.4

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from adapose.arrays import Bools, Floats, Ints
-from adapose.session import ImageSize, Labels, LabelsInfo
-from adapose.skeleton import JOINT_COUNT
+from adapose.session import Labels, LabelsInfo
+from adapose.skeleton import JOINT_COUNT, ImageSize
 
 IMAGE_SIZE = ImageSize(640, 480)
 FRAME_INTERVAL_NS = 32_258_065  # 31 Hz, which drifts against the front end's 32 ms grid as a real camera does

@@ -16,8 +16,8 @@ from adapose.model import Model, Poses, Predictor
 from adapose.model.predictor import ROOM_CHANGED_ADVICE, has_room_changed
 from adapose.outputs import new_file
 from adapose.progress import progress
-from adapose.session import ImageSize, Session, find_session
-from adapose.skeleton import JOINT_NAMES, as_numbers, as_points
+from adapose.session import Session, find_session
+from adapose.skeleton import JOINT_NAMES, ImageSize, as_numbers, as_points
 
 log = logging.getLogger(__name__)
 

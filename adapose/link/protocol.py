@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import BaseModel, Field
 
 from adapose.atheros import Records
 from adapose.packets import Source
-from adapose.skeleton import JOINT_COUNT, Points
+from adapose.skeleton import JOINT_COUNT, ImageSize
 
 VERSION = 1
 DEFAULT_PORT = 5577
@@ -20,6 +20,10 @@ _POLL = struct.Struct(">cBIQq")
 _CLOCK = struct.Struct(">cIqq")
 _BATCH = struct.Struct(">cIQI")
 _STAMP = np.dtype(">i8")
+_MAX_TIME_NS = 1 << 61  # 73 years, and so the difference of two still fits 64 bits
+_Time = Annotated[int, Field(gt=-_MAX_TIME_NS, lt=_MAX_TIME_NS)]
+_Pixels = Annotated[float, Field(gt=-1e6, lt=1e6)]
+_Pose = Annotated[list[tuple[_Pixels, _Pixels]], Field(min_length=JOINT_COUNT, max_length=JOINT_COUNT)]
 
 
 class Poll(NamedTuple):
@@ -75,6 +79,8 @@ class Batch:
         records = Records.parse(entries)
         if len(records) != count or records.entry_bytes.sum() != len(entries):
             raise ValueError(f"a batch of {count} records holds {len(records)} whole ones")
+        if any(abs(stamp_ns) >= _MAX_TIME_NS for stamp_ns in time_ns.tolist()):
+            raise ValueError("a batch has a time that no clock shows")
         return cls(boot_id, first_sequence, replace(records, time_ns=time_ns))
 
 
@@ -93,11 +99,11 @@ class Status(BaseModel, frozen=True):
         return b"S" + self.model_dump_json().encode()
 
 
-class TruePoses(BaseModel, frozen=True, allow_inf_nan=False):
+class TruePoses(BaseModel, frozen=True):
     """What the person will do in the next second or so. Only a simulation knows."""
 
-    image_size: tuple[PositiveInt, PositiveInt]
-    poses: dict[int, Annotated[Points, Field(min_length=JOINT_COUNT, max_length=JOINT_COUNT)] | None]
+    image_size: ImageSize
+    poses: dict[_Time, _Pose | None]
     """By the router's time; None while nobody is there."""
 
     def encode(self) -> bytes:

@@ -12,9 +12,8 @@ from adapose.arrays import Floats
 from adapose.documents import Document, Frozen
 from adapose.errors import AdaposeError
 from adapose.frontend import FrontEndSpec
-from adapose.session import ImageSize
 from adapose.session.info import Study
-from adapose.skeleton import JOINT_COUNT, Points
+from adapose.skeleton import JOINT_COUNT, ImageSize, Points
 
 CARD_FILE = "model.json"
 GRAPH_FILE = "model.onnx"

@@ -2,13 +2,14 @@
 
 from datetime import UTC, datetime
 from enum import IntEnum
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from adapose.clock import Probe
 from adapose.documents import Document, Frozen
 from adapose.link.protocol import Status
+from adapose.skeleton import ImageSize
 
 INFO_FILE = "session.json"
 TIMELINE_FILE = "timeline.mcap"
@@ -24,14 +25,6 @@ class PacketChannel(IntEnum):
     """Atheros records, as a batch of the link protocol."""
     ARRAYS = 2
     """CSI from any other radio, as an .npz."""
-
-
-class ImageSize(NamedTuple):
-    width: Annotated[int, Field(ge=1, le=65_535)]
-    height: Annotated[int, Field(ge=1, le=65_535)]
-
-    def __str__(self) -> str:
-        return f"{self.width}x{self.height}"
 
 
 class Study(Frozen):

@@ -5,7 +5,7 @@ A picture's timestamp is its frame's time in whole milliseconds, which ties it t
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
@@ -13,7 +13,7 @@ from typing import Self
 import av
 
 from adapose.arrays import Ints
-from adapose.session.info import ImageSize
+from adapose.skeleton import ImageSize
 
 _MILLISECOND = Fraction(1, 1000)
 _CLUSTER_MS = 250
@@ -35,9 +35,10 @@ class VideoWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         with self._file:
-            with self._container:
+            # After a failed write, closing fails too, with an error that would hide the cause.
+            with suppress(av.FFmpegError) if kind else nullcontext(), self._container:
                 self._container.mux(self._stream.encode(None))
             self.sync()
 

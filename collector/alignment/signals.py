@@ -9,9 +9,10 @@ import numpy as np
 from adapose.arrays import Array, Floats
 from adapose.frontend.bands import band_amplitudes
 from adapose.frontend.windower import STEP_NS, Windower, longest_bridged_ns
-from adapose.session import ImageSize, Session
+from adapose.session import Session
 from adapose.session.alignment import ViewProfile
 from adapose.session.video import read_frames
+from adapose.skeleton import ImageSize
 
 THUMBNAIL = ImageSize(160, 120)
 BINS_PER_STEP = 4

@@ -14,7 +14,8 @@ from adapose.errors import AdaposeError
 _LINE = re.compile(rb"CSI_DATA,[^\r\n]*")
 # The first 64 values are the legacy training field, which every frame has.
 _WHOLE = re.compile(
-    rb'(CSI_DATA,\w*,[0-9A-Fa-f:]{17}(?:,-?\d{1,10}){20},[\d.]+,\d+),"?\[((?:-?\d{1,3} ){127}-?\d{1,3})[-\d ]*\]'
+    rb"(CSI_DATA,\w*,[0-9A-Fa-f:]{17}(?:,-?\d{1,10}){20},\d{1,10}(?:\.\d+)?(?:e[-+]\d\d)?,\d{1,5}),"
+    rb'"?\[((?:-?\d{1,3} ){127}-?\d{1,3})[-\d ]*\]'
 )
 # Bins 0 and 1 hold no measurement. With a secondary channel the board lists the tones in another order.
 _TONES, _TONES_BESIDE_SECONDARY = np.r_[-26:0, 2:27], np.r_[6:32, 34:59]

@@ -13,9 +13,10 @@ import av
 from adapose.collector.pictures import Thinner, read_video, upright_and_small
 from adapose.errors import AdaposeError
 from adapose.progress import progress
-from adapose.session import ImageSize, SessionInfo, SessionWriter, new_session
+from adapose.session import SessionInfo, SessionWriter, new_session
 from adapose.session.info import VIDEO_FILE, Gap, Study
 from adapose.session.video import VideoWriter
+from adapose.skeleton import ImageSize
 
 log = logging.getLogger(__name__)
 

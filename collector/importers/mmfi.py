@@ -15,9 +15,9 @@ from adapose.link.protocol import Batch
 from adapose.outputs import new_folder
 from adapose.packets import Packets
 from adapose.progress import progress
-from adapose.session import ImageSize, Labels, LabelsInfo
+from adapose.session import Labels, LabelsInfo
 from adapose.session.info import LABELS_FILE, Study
-from adapose.skeleton import JOINT_COUNT
+from adapose.skeleton import JOINT_COUNT, ImageSize
 
 # The files have no times. Frames come ten a second, and each one's ten packets are spread over the time before it.
 FRAME_NS, PACKETS_PER_FRAME = 100_000_000, 10

@@ -15,9 +15,9 @@ from adapose.errors import AdaposeError
 from adapose.npz import MAX_ARRAY_BYTES, open_npz
 from adapose.packets import MAX_CHAINS, MAX_TONES, Packets, typical_rate_hz
 from adapose.progress import progress
-from adapose.session import ImageSize, Labels, LabelsInfo, SessionWriter
+from adapose.session import Labels, LabelsInfo, SessionWriter
 from adapose.session.info import LABELS_FILE
-from adapose.skeleton import JOINT_COUNT
+from adapose.skeleton import JOINT_COUNT, ImageSize
 
 MIN_PACKET_RATE_HZ, MAX_PACKET_RATE_HZ = 2, 50_000
 _MAX_TIME_S = 9e9  # nanoseconds must fit 64 bits

@@ -19,7 +19,7 @@ class Meter:
         if self._recent and (self._recent[-1].boot_id, self._recent[-1].shape) != (packets.boot_id, packets.shape):
             self._recent.clear()
         self._recent.append(packets)
-        while self._recent[0].time_ns[-1] < packets.time_ns[0] - _WINDOW_NS:
+        while self._recent[0] is not packets and self._recent[0].time_ns[-1] < packets.time_ns[0] - _WINDOW_NS:
             self._recent.popleft()
 
     def measured(self, status: LinkStatus) -> LinkStatus:

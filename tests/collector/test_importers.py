@@ -109,6 +109,14 @@ def test_damaged_records_of_other_radios_are_skipped_and_counted(data, name, cap
     assert "damaged records" in caplog.text
 
 
+@pytest.mark.parametrize(("clock", "lost"), [(b"2.69.925", 1), (b"1.6e+09", 0)])
+def test_an_esp32_line_is_skipped_only_if_its_clock_is_no_number(clock, lost):
+    line = b"CSI_DATA,STA,00:11:22:33:44:55" + b",0" * 20 + b",1.5,128,[" + b"1 " * 128 + b"]\n"
+    lines = [line.replace(b"[1 ", b"[%d " % number) for number in range(40)]
+    Path("log.csv").write_bytes(b"".join(lines).replace(b"1.5", clock, 1))
+    assert len(packets_of("log.csv")) == 40 - lost
+
+
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
 @given(
     st.sampled_from(list(RADIOS)),

@@ -46,3 +46,18 @@ def test_a_newer_router_may_say_more():
 def test_noise_is_a_message_or_a_value_error(start, noise):
     with suppress(ValueError):
         assert isinstance(decode(start + noise), Poll | ClockReply | Batch | Status)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        Batch(7, 0, BATCH.records.shifted(2**62)).encode(),
+        b'T{"image_size": [4, 3], "poses": {"99999999999999999999": null}}',
+        b'T{"image_size": [99999999999999999999, 3], "poses": {}}',
+        b'T{"image_size": [4, 3], "poses": {"1": [%s]}}' % b",".join([b"[1e300, 2]"] * 17),
+    ],
+    ids=["batch time", "pose time", "size", "joint"],
+)
+def test_numbers_that_would_overflow_later_are_refused(message):
+    with pytest.raises(ValueError, match=r"time|less than"):
+        decode(message)

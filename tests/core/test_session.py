@@ -12,9 +12,10 @@ from adapose.clock import Probe
 from adapose.errors import AdaposeError
 from adapose.link.protocol import Batch
 from adapose.packets import Packets
-from adapose.session import ImageSize, Labels, LabelsInfo, Session, SessionInfo, find_sessions, new_session
+from adapose.session import Labels, LabelsInfo, Session, SessionInfo, find_sessions, new_session
 from adapose.session.alignment import Alignment
 from adapose.session.video import VideoWriter, read_frames
+from adapose.skeleton import ImageSize
 from support.samples import random_packets
 
 PACKETS = random_packets(6, (1, 1, 3), rate_hz=1)

@@ -25,13 +25,13 @@ ROUNDS = int(os.environ.get("FAULT_ROUNDS", 0))
 QUICK = [
     "import source.npz --out out",
     "export session --out out.npz --overwrite",
+    "preview session --out out.mp4 --overwrite",
     "adapt model session --out model --overwrite --updates 20 --no-check",
 ]
 THOROUGH = [
     "simulate room --seconds 5 --camera-delay 0 --out out",
     "import source.dat --video session/video.mkv --out out",
     "export session --out out.json --pictures out-pictures --overwrite",
-    "preview session --out out.mp4 --overwrite",
     "inspect session --picture out.png --overwrite",
     "predict model session --out out.csv --overwrite",
     "evaluate model session --report out.html --overwrite",
@@ -94,7 +94,7 @@ def small_disk(study, monkeypatch):
 @each_command
 def test_the_disk_fills_up(small_disk, command):
     before, failures = recording(), 0
-    for free_bytes in [400_000, 0, 8192, 60_000, 1_200_000][: max(1, ROUNDS)]:
+    for free_bytes in [20_000, 0, 400_000, 8192, 1_200_000][: max(1, ROUNDS)]:
         (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - free_bytes))
         result = run(*command.split())
         (small_disk / "filler").unlink()

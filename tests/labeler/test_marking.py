@@ -7,13 +7,13 @@ from adapose.labeler.boxes import Box
 from adapose.labeler.csi_motion import csi_motion_ns
 from adapose.labeler.identity import Cast
 from adapose.labeler.marking import doubt_brief_absences, mark_joints
-from adapose.session import FrameState, ImageSize, LabelsInfo, Session
+from adapose.session import FrameState, LabelsInfo, Session
 from adapose.session.labels import Mark
 from adapose.simulator.acting import Improvisation
 from adapose.simulator.actions import STAND
 from adapose.simulator.room import random_room
 from adapose.simulator.sessions import simulate_room
-from adapose.skeleton import MIRRORED, Joint
+from adapose.skeleton import MIRRORED, ImageSize, Joint
 from adapose.trainer.data.extraction import extracted, front_end_for
 
 ROOMY = ImageSize(2000, 2000)

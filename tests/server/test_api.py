@@ -11,6 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from adapose.model import Predictor
 from adapose.packets import Packets
+from adapose.server.messages import LinkStatus
+from adapose.server.sources.meter import Meter
 from adapose.server.spectra import BANDS, Spectra
 from adapose.simulator.feeds import replayed_feed, simulated_feed
 from adapose.simulator.room import random_room
@@ -121,6 +123,12 @@ def test_the_doppler_view_peaks_at_the_rate_of_change():
     doppler_db = np.array(message.doppler_db)
     assert np.linspace(0, 62.5, doppler_db.shape[1])[doppler_db.argmax(axis=1)] == pytest.approx(26, abs=0.1)
     assert np.shape(message.amplitudes_db) == (len(doppler_db), 3 * BANDS)
+
+
+def test_the_meter_survives_times_that_run_backwards():
+    meter = Meter()
+    meter.add(random_packets(31, rate_hz=10)[::-1])
+    assert meter.measured(LinkStatus(state="flowing", source="live")).packet_rate_hz == 10
 
 
 def test_a_comparison_needs_two_models(model, simulated):

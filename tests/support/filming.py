@@ -4,8 +4,9 @@ from pathlib import Path
 
 import av
 
-from adapose.session import ImageSize, Session, SessionInfo, new_session
+from adapose.session import Session, SessionInfo, new_session
 from adapose.session.video import VideoWriter
+from adapose.skeleton import ImageSize
 
 
 def film(pictures, path="session", interval_ms=32):

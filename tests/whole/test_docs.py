@@ -22,6 +22,7 @@ from adapose.simulator.room import random_room
 from adapose.simulator.sessions import simulate_room
 from adapose.trainer.methods import METHODS
 from adapose.trainer.networks import NETWORKS
+from adapose.trainer.networks.recipes import ClipRecipe
 from support.commands import adapose, listening
 from support.documents import ROOT, blocks, commands_in
 from support.watching import pose_stream, wait_for
@@ -30,8 +31,6 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 # The routers' are run in tests/deploy. Reproducing takes hours, and tests/trainer runs it on less.
 RUN_ELSEWHERE = "router", "reproduce"
 SHORTER = {
-    "train": ["--updates", "10"],
-    "adapt": ["--updates", "2"],
     "label": ["--backend", "mediapipe", "--fast"],
     "calibrate": ["--backend", "mediapipe", "--seconds", "4"],
 }
@@ -88,6 +87,7 @@ def run_as_documented(words, background):
 )
 def test_a_pages_commands_run(document, furnished, own_network, monkeypatch):
     monkeypatch.chdir(shutil.copytree(furnished, "mon étude, 2"))
+    monkeypatch.setattr(ClipRecipe, "default_updates", lambda *_: 10)
     with ExitStack() as background:
         background.enter_context(listening("simulate", "router", "--port", 5600, "--seed", 5, "--rate", 250))
         for words in commands_in(document, but=RUN_ELSEWHERE):

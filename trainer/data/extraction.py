@@ -17,8 +17,9 @@ from adapose.frontend.resampling import resample
 from adapose.frontend.stream import FEATURE_SETS, MIN_RATE_SHARE
 from adapose.outputs import new_file
 from adapose.progress import progress
-from adapose.session import FrameState, ImageSize, Labels, LabelsInfo, Session
+from adapose.session import FrameState, Labels, LabelsInfo, Session
 from adapose.session.comparison import differences
+from adapose.skeleton import ImageSize
 from adapose.trainer.data.dataset import Dataset, Part, masks_of
 from adapose.trainer.data.rows import RowFile, row_type
 
