@@ -1,5 +1,6 @@
 """What is remembered between commands: `adapose.toml` in the current folder, and secrets in the user's own."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -17,7 +18,7 @@ class Sensing(Frozen):
     """What the two routers of a pair share."""
 
     id: str = Field(pattern="^[0-9a-f]{8}$")
-    country: str = Field(pattern="^[A-Z]{2}$")
+    country: str
     channel: Literal[36, 40, 44, 48, 149, 153, 157, 161] = 36
     """Those between need radar detection, which can silence the link for minutes."""
     rate_hz: int = Field(default=1000, ge=50, le=2000)
@@ -25,9 +26,14 @@ class Sensing(Frozen):
     @field_validator("country")
     @classmethod
     def _is_a_country(cls, code: str) -> str:
-        if code in ("UK", "EU"):  # the radio would not start
-            raise ValueError(f"{code} is not a country's ISO code; the United Kingdom's is GB")
-        return code
+        if not re.fullmatch("[A-Za-z]{2}", code) or code.upper() in ("UK", "EU"):  # the radio would not start
+            raise ValueError(f"{code!r} is not a country's two-letter ISO code, such as DE, US or GB")
+        return code.upper()
+
+    @field_validator("channel", mode="before")
+    @classmethod
+    def _may_be_quoted(cls, channel: object) -> object:
+        return int(channel) if isinstance(channel, str) and channel.isdecimal() else channel
 
 
 class Settings(Frozen):

@@ -39,11 +39,15 @@ def export_coco(session: Session, out: Path) -> None:
     document = {
         "info": {"description": f"Poses by {labels.info.made_by}", "source": session.source},
         "images": images,
-        "annotations": [_annotation(frame, labels.keypoints[frame], labels.scores[frame]) for frame in posed],
         "categories": [_CATEGORY],
     }
     with out.open("w", encoding="utf-8") as file:
-        json.dump(document, file)
+        # One at a time: as Python's objects, an hour of them would take half a gigabyte.
+        file.write(json.dumps(document).removesuffix("}") + ', "annotations": [')
+        for frame in posed:
+            annotation = _annotation(frame, labels.keypoints[frame], labels.scores[frame])
+            file.write(", " * (frame != posed[0]) + json.dumps(annotation))
+        file.write("]}")
 
 
 def export_pictures(session: Session, out: Path, replaces: Collection[str]) -> None:

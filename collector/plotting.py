@@ -46,7 +46,7 @@ def plot_session(session: Session, out: Path, *, overwrite: bool = False) -> Non
 
         motion.set(ylabel="Motion in the video", xlabel="Seconds", xlim=span, yticks=[])
         if session.video_path.exists():
-            seen, _ = watch_video(session)
+            seen, _ = watch_video(session, skims=span[1] - span[0] > COLUMNS)  # a column is then over a second wide
             motion.fill_between(seen.time_s - (session.alignment.delay_ms or 0) / 1000, seen.level, linewidth=0)
             motion.set_ylim(0)
             motion.set_title(f"Camera delay {session.alignment}", loc="left", fontsize="medium")

@@ -75,7 +75,7 @@ def set_up(
     repurpose: bool = False,
 ) -> Outcome:
     """`host` is where the router is now, and `address` where it is to be. What is left out comes from the settings."""
-    given = {"country": country and country.upper(), "channel": channel, "rate_hz": rate_hz}
+    given = {"country": country, "channel": channel, "rate_hz": rate_hz}
     sensing = _sensing({}, given)
     agent = build_agent().read_bytes()
     with _find(role, host, ask_password, trust_new_key) as shell:

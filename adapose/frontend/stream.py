@@ -17,6 +17,7 @@ from adapose.packets import CsiShape, Packets
 
 FEATURE_SETS: dict[str, type[FeatureSet]] = {"motion": MotionFeatures, "amplitudes": Amplitudes}
 MIN_RATE_SHARE = 0.6
+_BLOCK_PACKETS = 128  # keeps the temporaries in the processor's cache
 
 
 class FrontEndSpec(Frozen):
@@ -90,7 +91,9 @@ class FrontEnd:
     def push(self, packets: Packets) -> Steps:
         times, features = [np.empty(0, np.int64)], [np.empty((0, self.feature_count), np.float32)]
         if len(packets := self._admit(packets)) and len(packets := self._until_a_step_ends(packets)):
-            for first_step, windows in self._windower.push(packets.time_ns, self._feature_set.per_packet(packets)):
+            blocks = (packets[first : first + _BLOCK_PACKETS] for first in range(0, len(packets), _BLOCK_PACKETS))
+            values = np.concatenate([self._feature_set.per_packet(block) for block in blocks])
+            for first_step, windows in self._windower.push(packets.time_ns, values):
                 missed = int(min(first_step - self._next_step, self._spec.context_steps - 1))
                 self._next_step = first_step + len(windows)
                 times.append(np.arange(first_step - missed, first_step + len(windows)) * STEP_NS)

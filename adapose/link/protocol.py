@@ -79,7 +79,7 @@ class Batch:
         records = Records.parse(entries)
         if len(records) != count or records.entry_bytes.sum() != len(entries):
             raise ValueError(f"a batch of {count} records holds {len(records)} whole ones")
-        if any(abs(stamp_ns) >= _MAX_TIME_NS for stamp_ns in time_ns.tolist()):
+        if count and not -_MAX_TIME_NS < time_ns.min() <= time_ns.max() < _MAX_TIME_NS:
             raise ValueError("a batch has a time that no clock shows")
         return cls(boot_id, first_sequence, replace(records, time_ns=time_ns))
 

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +18,7 @@ from adapose.skeleton import ImageSize
 
 _MILLISECOND = Fraction(1, 1000)
 _CLUSTER_MS = 250
+_SKIMMED_FRAMES = 5
 
 
 class VideoWriter:
@@ -54,15 +56,28 @@ class VideoWriter:
         os.fsync(self._file.fileno())
 
 
-def read_frames(path: Path, frame_stamp_ns: Ints, first: int = 0) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Each frame's index and picture, up to wherever the file ends."""
+def read_frames(
+    path: Path, frame_stamp_ns: Ints, first: int = 0, *, skims: bool = False
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Each frame's index and picture, up to wherever the file ends. Skimming gives only a few in each two seconds."""
     stamps_ms = frame_stamp_ns // 1_000_000
     with path.open("rb") as file, suppress(av.FFmpegError), av.open(file, "r", format="matroska") as container:
         if not container.streams.video or first >= len(stamps_ms):
             return
         if first:  # lands on an earlier key frame; the timestamps, not a count, then say which frame is which
             container.seek(int(stamps_ms[first]), stream=container.streams.video[0])
-        for frame in container.decode(*container.streams.video):
+        packets = container.demux(*container.streams.video)
+        for frame in chain.from_iterable(
+            packet.decode() for packet in (_after_key_frames(packets) if skims else packets)
+        ):
             index = int(stamps_ms.searchsorted(frame.pts or 0))
             if first <= index < len(stamps_ms) and stamps_ms[index] == frame.pts:
                 yield index, frame
+
+
+def _after_key_frames(packets: Iterator[av.Packet[av.VideoStream]]) -> Iterator[av.Packet[av.VideoStream]]:
+    since_key_frame = 0
+    for packet in packets:
+        since_key_frame = 0 if packet.is_keyframe else since_key_frame + 1
+        if since_key_frame < _SKIMMED_FRAMES:
+            yield packet

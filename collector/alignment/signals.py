@@ -26,12 +26,14 @@ class Signal(NamedTuple):
     level: Floats
 
 
-def watch_video(session: Session, until_s: float = math.inf) -> tuple[Signal, ViewProfile | None]:
+def watch_video(
+    session: Session, until_s: float = math.inf, *, skims: bool = False
+) -> tuple[Signal, ViewProfile | None]:
     """The change between frames, on the frames' stamps; and the background."""
     stamps_s = session.frame_stamp_ns / 1e9
     every = max(1, int((stamps_s <= until_s).sum()) // _BACKGROUND_SAMPLES)
     times, levels, samples, previous, previous_s = [], [], [], None, -math.inf
-    for index, frame in read_frames(session.video_path, session.frame_stamp_ns):
+    for index, frame in read_frames(session.video_path, session.frame_stamp_ns, skims=skims):
         if (time_s := stamps_s[index]) > until_s:
             break
         small = frame.reformat(*THUMBNAIL, "gray", interpolation="AREA").to_ndarray().astype(np.int16)

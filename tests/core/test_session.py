@@ -16,7 +16,8 @@ from adapose.session import Labels, LabelsInfo, Session, SessionInfo, find_sessi
 from adapose.session.alignment import Alignment
 from adapose.session.video import VideoWriter, read_frames
 from adapose.skeleton import ImageSize
-from support.samples import random_packets
+from support.filming import film
+from support.samples import grey_picture, random_packets
 
 PACKETS = random_packets(6, (1, 1, 3), rate_hz=1)
 
@@ -158,3 +159,17 @@ def test_a_session_is_private():
     path = write_session().path
     assert path.stat().st_mode & 0o077 == 0
     assert (path / ".gitignore").read_text() == "*\n"
+
+
+def test_skimming_a_video_gives_the_same_pictures_but_few():
+    session = film([grey_picture(number) + np.uint8(np.arange(64)[:, None]) for number in range(130)])
+    whole, skimmed = (
+        {
+            index: frame.to_ndarray()
+            for index, frame in read_frames(session.video_path, session.frame_stamp_ns, skims=skims)
+        }
+        for skims in (False, True)
+    )
+    assert {0, 1, 2, 3, 4} < set(skimmed)
+    assert len(skimmed) < len(whole) / 2
+    assert all(np.array_equal(picture, whole[index]) for index, picture in skimmed.items())

@@ -4,7 +4,7 @@ import pytest
 
 from adapose.errors import AdaposeError
 from adapose.link.address import RouterAddress, find_router
-from adapose.settings import secrets_file
+from adapose.settings import load_settings, secrets_file
 
 
 def test_no_router_is_built_in():
@@ -40,3 +40,8 @@ def test_bad_settings_are_explained(content, cause):
 def test_a_malformed_address_is_refused(text):
     with pytest.raises(AdaposeError, match="not a router address"):
         find_router(text)
+
+
+def test_a_country_in_small_letters_and_quoted_numbers_mean_the_same():
+    Path("adapose.toml").write_text('[sensing]\nid = "3fa91c07"\ncountry = "de"\nchannel = "40"\nrate_hz = "500"')
+    assert dict(load_settings().sensing) == {"id": "3fa91c07", "country": "DE", "channel": 40, "rate_hz": 500}
