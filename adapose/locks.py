@@ -11,16 +11,15 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def held(path: Path) -> Iterator[None]:
+def held(path: Path, *, shown_as: Path | None = None) -> Iterator[None]:
     """Waits for whoever else holds this path. Its holder may hold it again."""
-    whole = path.resolve()
-    whole.parent.mkdir(parents=True, exist_ok=True)
-    file = whole.with_name(f".{whole.name}.lock")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.parent.resolve() / f".{path.name}.lock"
     lock = FileLock(file, is_singleton=True)
     try:
         lock.acquire(timeout=1)
     except Timeout:
-        log.warning("Waiting for another command to finish with %s.", path)
+        log.warning("Waiting for another command to finish with %s.", shown_as or path)
         lock.acquire()
     try:
         yield

@@ -47,6 +47,13 @@ def new_folder(path: Path, *, replaces: Collection[str] = (), hint: str = "Choos
         sync_folder(target.parent)
 
 
+def restore_folder(path: Path) -> None:
+    """If it is missing only because it is being replaced, or was when its writer was killed."""
+    if _replaced(target := path.resolve()).exists():
+        with held(target):
+            _clear_scratch(target)
+
+
 def remove_folder(path: Path) -> None:
     """At once, so that no part of it is ever left under its name."""
     with _scratch_beside(path) as scratch:
@@ -60,8 +67,10 @@ def replace_text(path: Path, text: str, mode: int) -> None:
 
 
 def check_file_is_free(path: Path, *, overwrite: bool) -> None:
-    if path.is_dir():
-        raise AdaposeError(f"{path} is a folder. Give the name of a file to write.")
+    if path.exists() and not path.is_file():
+        raise AdaposeError(
+            f"{path} is a {'folder' if path.is_dir() else 'device or pipe'}. Give the name of a file to write."
+        )
     if path.exists() and not overwrite:
         raise AdaposeError(f"{path} already exists. Choose another name, or pass --overwrite.")
 
@@ -69,6 +78,8 @@ def check_file_is_free(path: Path, *, overwrite: bool) -> None:
 def check_folder_is_free(path: Path, *, replaces: Collection[str] = (), hint: str) -> None:
     if path.is_file():
         raise AdaposeError(f"{path} already exists, as a file. Choose another name.")
+    if Path.cwd().is_relative_to(path.resolve()) or os.path.ismount(path):  # a new folder takes its place
+        raise AdaposeError(f"{path} cannot be replaced, as it is in use. Name a new folder inside it.")
     ours = {*replaces, ".gitignore"} if replaces else set()
     if others := sorted({entry.name for entry in path.glob("*")} - ours):
         raise AdaposeError(f"{path} already exists, and holds {others[-1]}. {hint}")
@@ -103,7 +114,7 @@ def _clear_scratch(path: Path) -> None:
 
 
 def _scratch(path: Path) -> Path:
-    return path.with_name(f".{path.name}.partial")
+    return path.parent / f".{path.name}.partial"
 
 
 def _replaced(path: Path) -> Path:

@@ -21,8 +21,15 @@ def delete_video(sessions: Iterable[Path | str]) -> list[Path]:
                 f"{session.path} is not labelled, or mostly not, so nothing was deleted. Run `adapose label "
                 f"--overwrite`, or delete {session.video_path} yourself."
             )
-    pictures = [file for session in filmed for file in (session.video_path, session.draft_labels_path)]
-    files = [file for file in (*pictures, preview_file()) if file.exists()]
-    for file in files:
-        file.unlink(missing_ok=True)
-    return files
+    deleted = []
+    for session in filmed:
+        with session.alone():
+            deleted += _delete(session.video_path, session.draft_labels_path)
+    return deleted + _delete(preview_file())
+
+
+def _delete(*files: Path) -> list[Path]:
+    present = [file for file in files if file.exists()]
+    for file in present:
+        file.unlink()
+    return present

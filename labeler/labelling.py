@@ -86,7 +86,8 @@ def _is_done(session: Session, made_by: str) -> bool:
 
 
 def _first_frame(session: Session, start_s: float) -> int:
-    since_first_s = (session.frame_stamp_ns - session.frame_stamp_ns[:1]) / 1e9
+    with session.alone() as recorded:
+        since_first_s = (recorded.frame_stamp_ns - recorded.frame_stamp_ns[:1]) / 1e9
     if not start_s <= (seconds := since_first_s.max(initial=0)):
         raise AdaposeError(f"The video of {session.path} lasts {seconds:.1f} s. Give a --start before its end.")
     return int(since_first_s.searchsorted(start_s))

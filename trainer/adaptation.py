@@ -64,6 +64,8 @@ def adapt(
                 source_room = as_source(trained, stack.enter_context(extracted(sources, card.front_end, folder)))
             else:
                 source_room = load_source_sample(opened)
+            if Model(model).card != card:
+                raise AdaposeError(f"{model} was replaced while this waited. Run it again to adapt the new one.")
             data = stack.enter_context(extracted(found, spec, folder)).with_label_share(label_share, seed)
         split = by_scattered_blocks(data) if check else by_sessions(data, [])
         if not (labelled_steps := int(split.training.has_pose.sum())):

@@ -24,7 +24,7 @@ _HINT = "Choose another name. --overwrite replaces a folder that holds a model a
 class Workspace:
     def __init__(self, out: Path | str, *, overwrite: bool) -> None:
         self._out, self._replaces = Path(out), _MODEL_FILES if overwrite else ()
-        check_folder_is_free(self._out, replaces=self._replaces, hint=_HINT)
+        self._check_is_free()
         self.folder = self._beside(".unfinished")
         spares = (self._beside("-last-good" + f"-{number}" * (number > 1)) for number in count(1))
         self._last_good = next(path for path in spares if not path.exists())
@@ -32,8 +32,8 @@ class Workspace:
     @contextmanager
     def open(self, *, is_leader: bool) -> Iterator[Path]:
         """Success and bad input leave nothing behind. Anything else that stops the run leaves what it has done."""
-        with held(self.folder) if is_leader else nullcontext():
-            check_folder_is_free(self._out, replaces=self._replaces, hint=_HINT)  # another run may have made it by now
+        with held(self.folder, shown_as=self._out) if is_leader else nullcontext():
+            self._check_is_free()  # another run may have made it by now
             if not (self.folder / _OWN_MARK).exists():
                 with new_folder(self.folder, hint="Move it away, or choose another name.") as draft:
                     (draft / _OWN_MARK).touch()
@@ -64,9 +64,13 @@ class Workspace:
             )
         return Model(self._out)
 
+    def _check_is_free(self) -> None:
+        if (self._out / CARD_FILE).exists() and not self._replaces:
+            raise AdaposeError(f"{self._out} already exists, as a model. Choose another name, or pass --overwrite.")
+        check_folder_is_free(self._out, replaces=self._replaces, hint=_HINT)
+
     def _beside(self, suffix: str) -> Path:
-        out = self._out if self._out.name not in ("", "..") else self._out.resolve()
-        return out.with_name(out.name + suffix)
+        return self._out.with_name(self._out.name + suffix)
 
 
 def sessions_used(sessions: Sequence[Session]) -> list[SessionUsed]:

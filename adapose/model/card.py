@@ -12,6 +12,7 @@ from adapose.arrays import Floats
 from adapose.documents import Document, Frozen
 from adapose.errors import AdaposeError
 from adapose.frontend import FrontEndSpec
+from adapose.outputs import restore_folder
 from adapose.session.info import Study
 from adapose.skeleton import JOINT_COUNT, ImageSize, Points
 
@@ -119,6 +120,8 @@ class ModelCard(Document):
 class Model:
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
+        if not self.path.exists():
+            restore_folder(self.path)
         if not (self.path / CARD_FILE).is_file():
             raise AdaposeError(f"{path} is not a model: it has no {CARD_FILE}. Make one with `adapose train`.")
         self.card = ModelCard.read(self.path / CARD_FILE)

@@ -91,7 +91,7 @@ class Session:
     @contextmanager
     def alone(self) -> Iterator["Session"]:
         """For changing it: waits for its recorder and other writers, and gives the session as they left it."""
-        with held(self.path / info.INFO_FILE):
+        with held(self.path / info.INFO_FILE, shown_as=self.path):
             yield Session(self.path)
 
     @cached_property

@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from fractions import Fraction
-from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -66,18 +65,10 @@ def read_frames(
             return
         if first:  # lands on an earlier key frame; the timestamps, not a count, then say which frame is which
             container.seek(int(stamps_ms[first]), stream=container.streams.video[0])
-        packets = container.demux(*container.streams.video)
-        for frame in chain.from_iterable(
-            packet.decode() for packet in (_after_key_frames(packets) if skims else packets)
-        ):
-            index = int(stamps_ms.searchsorted(frame.pts or 0))
-            if first <= index < len(stamps_ms) and stamps_ms[index] == frame.pts:
-                yield index, frame
-
-
-def _after_key_frames(packets: Iterator[av.Packet[av.VideoStream]]) -> Iterator[av.Packet[av.VideoStream]]:
-    since_key_frame = 0
-    for packet in packets:
-        since_key_frame = 0 if packet.is_keyframe else since_key_frame + 1
-        if since_key_frame < _SKIMMED_FRAMES:
-            yield packet
+        since_key_frame = 0
+        for packet in container.demux(container.streams.video[0]):
+            since_key_frame = 0 if packet.is_keyframe else since_key_frame + 1
+            for frame in () if skims and since_key_frame >= _SKIMMED_FRAMES else packet.decode():
+                index = int(stamps_ms.searchsorted(frame.pts or 0))
+                if first <= index < len(stamps_ms) and stamps_ms[index] == frame.pts:
+                    yield index, frame

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -52,3 +53,11 @@ def test_the_old_folder_comes_back_if_the_new_one_cannot_take_its_place(monkeypa
     with pytest.raises(KeyboardInterrupt), new_folder(Path("model"), replaces=["model.json"]):
         pass
     assert Path("model/model.json").read_text() == "old"
+
+
+def test_the_current_folder_and_a_pipe_are_not_replaced():
+    with pytest.raises(AdaposeError, match="inside it"), new_folder(Path()):
+        pass
+    os.mkfifo("pipe")
+    with pytest.raises(AdaposeError, match="device or pipe"), new_file(Path("pipe"), overwrite=True):
+        pass

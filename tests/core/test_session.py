@@ -17,7 +17,7 @@ from adapose.session.alignment import Alignment
 from adapose.session.video import VideoWriter, read_frames
 from adapose.skeleton import ImageSize
 from support.filming import film
-from support.samples import grey_picture, random_packets
+from support.samples import random_packets
 
 PACKETS = random_packets(6, (1, 1, 3), rate_hz=1)
 
@@ -162,7 +162,8 @@ def test_a_session_is_private():
 
 
 def test_skimming_a_video_gives_the_same_pictures_but_few():
-    session = film([grey_picture(number) + np.uint8(np.arange(64)[:, None]) for number in range(130)])
+    texture = np.random.default_rng(0).integers(0, 255, (12, 16, 3), np.uint8).repeat(8, 0).repeat(8, 1)
+    session = film([np.roll(texture, number, axis=1) for number in range(130)])
     whole, skimmed = (
         {
             index: frame.to_ndarray()

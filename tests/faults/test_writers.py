@@ -3,7 +3,6 @@
 FAULT_ROUNDS=5 tries more moments and sizes than CI has time for. Recording has its own tests of the same.
 """
 
-import hashlib
 import os
 import random
 import shutil
@@ -43,39 +42,47 @@ THOROUGH = [
 each_command = pytest.mark.parametrize("command", QUICK + THOROUGH * bool(ROUNDS), ids=lambda text: text[:24])
 
 
-def recording():
-    files = [*Path("session/packets").iterdir(), *map(Path("session").joinpath, ["timeline.mcap", "video.mkv"])]
-    return {file: hashlib.sha256(file.read_bytes()).digest() for file in files}
+def earlier_data(command):
+    """The recording, and a file in the place of the command's own."""
+    outputs = [Path(word) for word in command.split() if word.startswith("out.")]
+    for output in outputs:
+        output.write_text("earlier")
+    files = [*Path("session/packets").iterdir(), Path("session/timeline.mcap"), Path("session/video.mkv"), *outputs]
+    return {file: file.read_bytes() for file in files}
 
 
-def assert_all_is_whole(before):
-    assert recording() == before
+def assert_nothing_is_lost_and_it_runs_again(command, before):
+    changed = {file: now for file in before if (now := file.read_bytes()) != before[file]}
     session = Session("session")
     assert len(session.labels().state) == len(session.frame_time_ns)
     assert len(Predictor(Model("model")).push(next(session.packets())).time_ns)
+    if Path("out").exists():  # it had finished
+        adapose("inspect", "out")
+        shutil.rmtree("out")
 
-
-def assert_runs_again(command):
-    result = run(*command.split())
-    assert result.returncode == 0 or "out already exists" in result.stderr, result.stderr
-    assert not [*Path().rglob(".*.partial"), *Path().glob("*.unfinished")] or result.returncode
+    adapose(*command.split())
+    assert not [path for ending in (".partial", ".lock", ".unfinished") for path in Path().rglob(f"*{ending}")]
+    for file, left in changed.items():  # only by a whole new output. Its dates and random names are of one length
+        assert (file.stem, len(left)) == ("out", file.stat().st_size)
     shutil.rmtree("out", ignore_errors=True)
 
 
 def is_writing():
-    return any(Path().glob(".*.partial")) or any(Path().glob("*/.*.lock")) or any(Path().glob("*.unfinished"))
+    return any(Path().glob(".*.lock")) or any(Path().glob("session/.*.lock"))
 
 
 @each_command
 def test_killed_at_a_random_moment(study, command):
-    before, rng = recording(), random.Random(command)
+    rng, kills = random.Random(command), 0
     for _ in range(max(1, ROUNDS)):
+        before = earlier_data(command)
         with started(*command.split()) as process:
             while process.poll() is None and not is_writing():
-                time.sleep(0.001)
-            time.sleep(rng.uniform(0, 4 if "--updates" in command or "label" in command else 0.05))
-        assert_all_is_whole(before)
-        assert_runs_again(command)
+                time.sleep(0.0005)
+            kills += process.poll() is None
+            time.sleep(rng.uniform(0, 3 if "--updates" in command or "label" in command else 0.02))
+        assert_nothing_is_lost_and_it_runs_again(command, before)
+    assert kills
 
 
 @pytest.fixture
@@ -93,8 +100,9 @@ def small_disk(study, monkeypatch):
 
 @each_command
 def test_the_disk_fills_up(small_disk, command):
-    before, failures = recording(), 0
+    failures = 0
     for free_bytes in [20_000, 0, 400_000, 8192, 1_200_000][: max(1, ROUNDS)]:
+        before = earlier_data(command)
         (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - free_bytes))
         result = run(*command.split())
         (small_disk / "filler").unlink()
@@ -102,8 +110,7 @@ def test_the_disk_fills_up(small_disk, command):
             failures += 1
             assert "Traceback" not in result.stderr
             assert "The disk is full" in result.stderr.splitlines()[-1]
-        assert_all_is_whole(before)
-        assert_runs_again(command)
+        assert_nothing_is_lost_and_it_runs_again(command, before)
     assert failures
 
 
@@ -115,6 +122,19 @@ def test_two_runs_for_one_model_take_turns_and_the_second_replaces_nothing(study
     assert sorted(statuses) == [0, 1]
     assert Model("out").card.history[0].settings["seed"] == statuses.index(0)
     assert [path.name for path in Path().glob("*out*")] == ["out"]
+
+
+def test_two_adaptations_in_place_lose_neither_silently(study):
+    with ExitStack() as stack:
+        command = "adapt", "model", "session", "--out", "model", "--overwrite", "--updates", 20, "--seed"
+        statuses = [process.wait(200) for process in [stack.enter_context(started(*command, seed)) for seed in (0, 1)]]
+    assert len(Model("model").card.history) - 1 == statuses.count(0) > 0
+
+
+def test_a_model_comes_back_if_its_writer_was_killed_while_replacing_it(study):
+    Path(".model.partial").mkdir()
+    Path("model").rename(".model.partial/model.old")
+    assert "with a pose" in adapose("predict", "model", "session", "--out", "out.csv")
 
 
 def test_a_session_is_not_changed_while_it_is_recorded(study):

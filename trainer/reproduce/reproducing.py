@@ -56,7 +56,7 @@ def reproduce(
 
     experiments = list(dict.fromkeys(row.experiment for table in tables for row in table.rows))
     runs = {f"{experiment}, seed {seed}": (experiment, seed) for seed in range(seeds) for experiment in experiments}
-    with held(folder), ExitStack() as files:
+    with held(folder.resolve()), ExitStack() as files:
         ledger = Ledger.open(folder, settings)
         runner = Runner(scenes, splits, folder / "unfinished", cluster, quick, updates, files)
         for number, (name, (experiment, seed)) in enumerate(runs.items(), 1):
