@@ -1,18 +1,20 @@
 """Log files. They have no header: either byte order occurs, with or without a leading marker byte."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from adapose.arrays import Bytes
-from adapose.atheros.records import ByteOrder, Records
+from adapose.atheros.records import HEADER, MAX_ENTRY_BYTES, ByteOrder, Records
 from adapose.atheros.stamps import unwrap_microseconds
 from adapose.errors import AdaposeError
 from adapose.packets import CsiShape, Packets
 
 _BYTE_ORDERS: tuple[ByteOrder, ...] = ("<", ">")
 _SNIFF_BYTES = 1 << 15
+_WINDOW_BYTES = 1 << 26
 _SPLIT_BUFFER_BYTES = 1924
 
 
@@ -47,16 +49,21 @@ class Log:
             )
         return self.records
 
+    def pieces(self, count: int) -> Iterator[Records]:
+        """`count` records at a time. A mapping keeps all that was read through it in memory, so each has its own."""
+        for first in range(0, len(self.records), count):
+            yield replace(self.records[first : first + count], data=_mapped(self.path))
+
 
 def open_log(path: Path | str) -> Log:
     """Index a log without decoding it. Its times start at zero."""
     path = Path(path)
     if not path.stat().st_size:
         raise AdaposeError(f"{path} is empty. Record it again.")
-    data = np.asarray(np.memmap(path, np.uint8, "r"))
+    data = _mapped(path)
     if not (byte_order := find_byte_order(data)):
         raise AdaposeError(f"{path} is not an Atheros CSI Tool log. Give a file that its recvCSI program wrote.")
-    records = Records.parse(data, byte_order)
+    records = _indexed(path, data, byte_order)
     leading_bytes = int(records.starts[0] == 1)
     leftover_bytes = len(data) - leading_bytes - int(records.entry_bytes.sum())
     time_ns, jumps_ns = unwrap_microseconds(records.header["radio_time_us"])
@@ -79,3 +86,22 @@ def find_byte_order(data: Bytes) -> ByteOrder | None:
     understood = {order: int(Records.parse(start, order).entry_bytes.sum()) for order in _BYTE_ORDERS}
     best = max(understood, key=understood.__getitem__)
     return best if understood[best] * 4 > len(start) else None
+
+
+def _mapped(path: Path) -> Bytes:
+    return np.asarray(np.memmap(path, np.uint8, "r"))
+
+
+def _indexed(path: Path, data: Bytes, byte_order: ByteOrder) -> Records:
+    """A window at a time, so that a long log is never all in memory."""
+    columns, offset = [], 0
+    while offset < len(data):
+        # The overlap holds the end of any entry that starts inside the window.
+        window = (_mapped(path) if offset else data)[offset : offset + _WINDOW_BYTES + MAX_ENTRY_BYTES]
+        part = Records.parse(window, byte_order)
+        part = part[: int(part.starts.searchsorted(_WINDOW_BYTES))]
+        columns.append((part.time_ns, part.header, part.starts + offset))
+        offset += int((part.starts + part.entry_bytes).max(initial=_WINDOW_BYTES))
+    times_ns, headers, starts = zip(*columns, strict=True)
+    header = np.concatenate([each.view(f"V{HEADER.itemsize}") for each in headers]).view(HEADER)  # keeps its byte order
+    return Records(np.concatenate(times_ns), header, data, np.concatenate(starts))

@@ -30,8 +30,7 @@ def read(job: Job) -> None:
         job.session(jumps_ns=opened.jumps_ns, channel_mhz=records.channel_mhz) as writer,
         progress("Importing packets", len(records)) as advance,
     ):
-        for first in range(0, len(records), _RECORDS_PER_PIECE):
-            piece = records[first : first + _RECORDS_PER_PIECE]
-            writer.add_batch(Batch(0, first, piece))
+        for number, piece in enumerate(opened.pieces(_RECORDS_PER_PIECE)):
+            writer.add_batch(Batch(0, number * _RECORDS_PER_PIECE, piece))
             writer.sync(int(piece.time_ns[-1]))
             advance(len(piece))

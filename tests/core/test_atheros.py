@@ -160,3 +160,14 @@ def test_real_logs_agree_with_an_independent_decoder(data):
             found["commonest_shape_sum_real_by_rx_stream"] = sums.real.tolist()
             found["commonest_shape_sum_imag_by_rx_stream"] = sums.imag.tolist()
         assert found == expected, name
+
+
+@pytest.mark.parametrize("window_bytes", [700, 4096, 100_003])
+def test_a_log_reads_the_same_in_windows_of_any_size(data, window_bytes, monkeypatch):
+    whole = (data / "atheros/little-endian.dat").read_bytes()
+    Path("damaged.dat").write_bytes(whole[:50_000] + b"\xff" * 30_000 + whole[50_100:-9])
+    at_once = open_log("damaged.dat")
+    monkeypatch.setattr("adapose.atheros.log._WINDOW_BYTES", window_bytes)
+    in_windows = open_log("damaged.dat")
+    assert in_windows.leftover_bytes == at_once.leftover_bytes > 30_000
+    np.testing.assert_array_equal(Records.join(list(in_windows.pieces(77))).entries(), at_once.records.entries())
