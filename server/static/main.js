@@ -17,7 +17,9 @@ function showStatus({ link, models, replay }) {
     stage.stop();
     stage.element.remove();
   }
-  models.forEach((model, index) => (stages[index] ??= new Stage(model, index, index ? () => {} : followPose)).describe(model));
+  models.forEach((model, index) =>
+    (stages[index] ??= new Stage(model, index, index ? () => {} : followPose)).describe(model),
+  );
   byId("poses").hidden = !models.length;
   byId("compare").hidden = models.length < 2;
   byId("video").hidden = !replay?.has_video;
@@ -43,7 +45,10 @@ function showMark({ source, state }, replay) {
 
 function draw(nowMs, lastMs = nowMs) {
   const shown = isOn("compare") ? stages : stages.slice(0, 1);
-  const box = frame(shown.flatMap((stage) => stage.points(isOn("label"))), nowMs - lastMs);
+  const box = frame(
+    shown.flatMap((stage) => stage.points(isOn("label"))),
+    nowMs - lastMs,
+  );
   for (const stage of shown) stage.draw(nowMs - lastMs, isOn("zoom") ? box : WHOLE);
   requestAnimationFrame((nextMs) => draw(nextMs, nowMs));
 }
@@ -57,7 +62,9 @@ addEventListener("keydown", (event) => {
   const isForFocused = event.key === " " && event.target.matches("button");
   if (isForFocused || event.ctrlKey || event.metaKey || event.altKey) return;
   const name = event.key === " " ? "Space" : event.key.toUpperCase();
-  const button = [...document.querySelectorAll("button")].find((each) => each.ariaKeyShortcuts === name && each.offsetParent);
+  const button = [...document.querySelectorAll("button")].find(
+    (each) => each.ariaKeyShortcuts === name && each.offsetParent,
+  );
   if (button) event.preventDefault();
   button?.click();
 });

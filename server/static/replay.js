@@ -35,7 +35,7 @@ function oneAtATime(request) {
   return async (fields) => {
     waiting = { ...waiting, ...fields };
     if (isBusy) return;
-    for (isBusy = true; waiting; ) {
+    for (isBusy = true; waiting;) {
       const next = waiting;
       waiting = null;
       await request(next).catch(() => {}); // the status stream reports a lost server
@@ -44,7 +44,9 @@ function oneAtATime(request) {
   };
 }
 
-const post = oneAtATime((wish) => fetch("api/replay", { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(wish) }));
+const post = oneAtATime((wish) =>
+  fetch("api/replay", { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(wish) }),
+);
 
 function control(wish) {
   wishedAt = performance.now();

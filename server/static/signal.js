@@ -6,8 +6,21 @@ import { follow } from "./stream.js";
 const STEP_S = 0.032;
 const COLUMNS = 250;
 const SETTLE_STEPS = 60; // the waterfall shows the change from the mean of about this many
-const DIVERGING = [[120, 205, 255], [36, 112, 190], [14, 18, 28], [196, 88, 30], [255, 196, 130]];
-const GLOWING = [[10, 12, 22], [48, 20, 96], [140, 40, 128], [226, 84, 96], [252, 168, 108], [252, 250, 196]];
+const DIVERGING = [
+  [120, 205, 255],
+  [36, 112, 190],
+  [14, 18, 28],
+  [196, 88, 30],
+  [255, 196, 130],
+];
+const GLOWING = [
+  [10, 12, 22],
+  [48, 20, 96],
+  [140, 40, 128],
+  [226, 84, 96],
+  [252, 168, 108],
+  [252, 250, 196],
+];
 
 export function followSignal() {
   const waterfall = createPlot(byId("waterfall"), DIVERGING, -3, 3);
@@ -44,11 +57,23 @@ export function showLink(link, latencyMs) {
   byId("rssi").replaceChildren(
     ...levels.map((level, antenna) => {
       const row = create("label", { textContent: level?.toFixed(0) ?? "–" });
-      row.append(create("meter", { max: 70, low: 15, high: 25, optimum: 50, value: level ?? 0, ariaLabel: `Antenna ${antenna + 1}` }));
+      row.append(
+        create("meter", {
+          max: 70,
+          low: 15,
+          high: 25,
+          optimum: 50,
+          value: level ?? 0,
+          ariaLabel: `Antenna ${antenna + 1}`,
+        }),
+      );
       return row;
     }),
   );
-  if (levels.length) byId("antennas").replaceChildren(...levels.map((_, index) => create("span", { textContent: levels.length - index })));
+  if (levels.length)
+    byId("antennas").replaceChildren(
+      ...levels.map((_, index) => create("span", { textContent: levels.length - index })),
+    );
 }
 
 // Returns a function that scrolls by `shift` columns, and paints new ones at the right edge.
@@ -63,7 +88,10 @@ function createPlot(canvas, colours, lowest, highest) {
     const image = new ImageData(columns.length, height);
     columns.forEach((column, x) =>
       column.forEach((value, y) => {
-        image.data.set(colourAt(colours, (value - lowest) / (highest - lowest)), 4 * ((height - 1 - y) * columns.length + x));
+        image.data.set(
+          colourAt(colours, (value - lowest) / (highest - lowest)),
+          4 * ((height - 1 - y) * columns.length + x),
+        );
       }),
     );
     context.putImageData(image, COLUMNS - columns.length, 0);

@@ -18,7 +18,9 @@ export function createSkeleton(group, jointNames) {
     })),
   );
   const dots = jointNames.map((name) => addShape(group, "circle", { class: `joint ${kindOf(name)}` }));
-  const letters = SIDES.map((side) => Object.assign(addShape(group, "text", { class: side }), { textContent: side[0] }));
+  const letters = SIDES.map((side) =>
+    Object.assign(addShape(group, "text", { class: side }), { textContent: side[0] }),
+  );
 
   return (keypoints, unit) => {
     const at = (name) => keypoints[jointNames.indexOf(name)];
@@ -48,14 +50,20 @@ export function createRegions(group, jointNames) {
   const shown = jointNames.flatMap((name, joint) => (/eye|ear/.test(name) ? [] : [joint]));
   const circles = shown.map((joint) => addShape(group, "circle", { class: kindOf(jointNames[joint]) }));
   return (keypoints, radii) =>
-    shown.forEach((joint, index) => set(circles[index], { cx: keypoints[joint][0], cy: keypoints[joint][1], r: radii[joint] }));
+    shown.forEach((joint, index) =>
+      set(circles[index], { cx: keypoints[joint][0], cy: keypoints[joint][1], r: radii[joint] }),
+    );
 }
 
 // Steadier than any one bone, which shrinks as the person turns or bends.
 export function limbWidth(keypoints, jointNames) {
   const at = (name) => keypoints[jointNames.indexOf(name)];
-  const chains = SIDES.flatMap((side) => ["shoulder hip", ...Object.keys(LIMBS)].map((pair) => pair.split(" ").map((joint) => at(`${side}_${joint}`))));
-  const lengths = chains.filter(([from, to]) => from && to).map(([from, to]) => Math.hypot(from[0] - to[0], from[1] - to[1]));
+  const chains = SIDES.flatMap((side) =>
+    ["shoulder hip", ...Object.keys(LIMBS)].map((pair) => pair.split(" ").map((joint) => at(`${side}_${joint}`))),
+  );
+  const lengths = chains
+    .filter(([from, to]) => from && to)
+    .map(([from, to]) => Math.hypot(from[0] - to[0], from[1] - to[1]));
   return (0.14 * lengths.reduce((sum, length) => sum + length, 0)) / Math.max(lengths.length, 1);
 }
 

@@ -13,7 +13,10 @@ const NOTICES = {
   warming: ["Warming up", "A pose needs half a second of packets without a gap."],
   waiting: ["Waiting for the router", ""],
   stale: ["No poses", ""],
-  offline: ["No connection to the server", "Check the network, and that `adapose serve` is running. This page keeps trying."],
+  offline: [
+    "No connection to the server",
+    "Check the network, and that `adapose serve` is running. This page keeps trying.",
+  ],
 };
 
 export class Stage {
@@ -38,7 +41,10 @@ export class Stage {
     const [width, height] = (this.size = model.image_size);
     const adapted = model.adaptations ? "adapted" : "not adapted";
     write(this.part(".name"), model.name);
-    write(this.part(".about"), model.problem ?? `${model.network}, ${adapted}${model.simulated ? ", trained on simulated data" : ""}`);
+    write(
+      this.part(".about"),
+      model.problem ?? `${model.network}, ${adapted}${model.simulated ? ", trained on simulated data" : ""}`,
+    );
     const cell = width / GRID_CELLS;
     const columns = Array.from({ length: GRID_CELLS + 1 }, (_, index) => `M${index * cell} 0V${height}`);
     const rows = Array.from({ length: Math.floor(height / cell) + 1 }, (_, index) => `M0 ${index * cell}H${width}`);
@@ -57,7 +63,8 @@ export class Stage {
     const [width, height] = this.size;
     set(this.svg, { viewBox: [left * width, top * height, (right - left) * width, (bottom - top) * height].join(" ") });
     const share = 1 - Math.exp(-elapsedMs / EASE_MS);
-    for (const name of ["keypoints", "radii", "label"]) this.#eased[name] = towards(this.#eased[name], this.pose[name], share);
+    for (const name of ["keypoints", "radii", "label"])
+      this.#eased[name] = towards(this.#eased[name], this.pose[name], share);
     const { keypoints, radii, label } = this.#eased;
     if (!keypoints && !label) return;
     this.#limbWidth = towards(this.#limbWidth || null, limbWidth(keypoints ?? label, this.joints), share / 8);

@@ -123,7 +123,8 @@ def test_a_nudged_camera_is_named_but_other_people_and_light_are_not(data):
     assert [line.split()[0] for line in differences(sessions)] == ["nudged", "tilted"]
 
 
-def test_the_picture_is_drawn_and_deleting_the_video_keeps_labels_and_delay():
+def test_the_picture_is_drawn_and_deleting_the_video_keeps_labels_and_delay(monkeypatch):
+    monkeypatch.setenv("ADAPOSE_CACHE", "cache")  # other tests leave a camera's preview in the shared one
     (path,) = simulate_room(random_room(3), "room", seconds=15, camera_delay_ms=50)
     adapose("inspect", path, "--picture", "picture.png")
     assert len(Image.open("picture.png").getcolors(1 << 24)) > 300

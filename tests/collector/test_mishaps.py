@@ -261,6 +261,7 @@ def test_check_lists_cameras_previews_the_view_and_records_nothing(router, monke
     enumerator = pytest.importorskip("cv2_enumerate_cameras", exc_type=ImportError)
     monkeypatch.setattr(enumerator, "enumerate_cameras", lambda backend: [SimpleNamespace(index=2, name="Shelf Cam")])
     monkeypatch.setattr(checking, "PREVIEW_S", 1.5)
+    monkeypatch.setenv("ADAPOSE_CACHE", "cache")  # other tests delete the preview in the shared one
     with network_camera() as camera:
         findings = list(check_setup(str(router.address), camera.url, Path("session"), None))
     assert [(finding.check, finding.is_fine) for finding in findings] == [

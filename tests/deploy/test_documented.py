@@ -14,7 +14,9 @@ from support.router import FIRST_ADDRESS
 def test_the_documented_commands_flash_and_set_up_a_router(page, address, new_router, published, monkeypatch, tmp_path):
     monkeypatch.setenv(
         "ADAPOSE_CACHE",
-        str(shutil.copytree(cache_path(""), tmp_path / "cache", ignore=shutil.ignore_patterns("*.onnx", ".*"))),
+        str(
+            shutil.copytree(cache_path(""), tmp_path / "cache", ignore=shutil.ignore_patterns("*.onnx", "*.jpg", ".*"))
+        ),
     )
     shutil.copy(published, cache_path("wdr4300-csi-sysupgrade.bin"))
     documented_address = advice.FACTORY_ADDRESS

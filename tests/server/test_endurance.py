@@ -21,10 +21,12 @@ from websockets.sync.client import connect
 
 import adapose.deploy
 from adapose.server.broadcast import MAX_VIEWERS
+from adapose.server.sources import Router
 from adapose.simulator.standin import StandInRouter
 from adapose.trainer.adaptation import adapt
-from support.agent import wait_until
+from support.agent import receiving, wait_until
 from support.cable import Cable
+from support.driver import probe_records
 from support.samples import feed_of
 from support.watching import pose_stream, serving, stream, wait_for
 
@@ -40,6 +42,17 @@ adapose.cli.main.main()
 def router(packets):
     with StandInRouter(feed_of(packets, "live"), port=0) as stand_in:
         yield stand_in
+
+
+def test_the_real_agents_packets_count_as_fresh(mips_agent, packets):
+    with receiving(mips_agent) as agent, ExitStack() as stack:
+        agent.driver.play(probe_records(packets[:50], 250), 250)
+        source, received = Router(agent.address), []
+        stack.callback(source.reset)
+        wait_until(lambda: received.extend(filter(None, [source.receive(at_once=False)])) or len(received) > 60)
+        link = source.status()
+    assert (link.state, link.source, link.csi_shape) == ("flowing", "live", (3, 1, 114))
+    assert link.packet_rate_hz == pytest.approx(250, rel=0.1)
 
 
 def test_a_server_that_was_held_up_skips_to_the_newest_packets(model, router):
