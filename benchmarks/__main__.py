@@ -16,6 +16,7 @@ BENCHMARKS = [
     "agent",
     "recording",
     "labelling",
+    "long_video",
     "scaling",
     "rooms",
     "frame",

@@ -13,10 +13,11 @@ from benchmarks.measure import Command, heading, row, timed
 from benchmarks.routes import time_routes
 
 MINUTES = (1, 100)
-_LENGTHEN = """
-import pathlib, sys, adapose.session, benchmarks.lengthening
-benchmarks.lengthening.lengthened(adapose.session.Session(sys.argv[1]), pathlib.Path(sys.argv[2]), int(sys.argv[3]))
-"""
+
+
+def lengthen(minute: Path, out: Path, minutes: int) -> None:
+    """In a process of its own, or its memory would count as each command's."""
+    subprocess.run([sys.executable, "-m", "benchmarks.lengthening", minute, out, str(minutes)], check=True)
 
 
 def run(scratch: Path) -> None:
@@ -27,9 +28,7 @@ def run(scratch: Path) -> None:
     commands, routes = [], []
     for minutes in MINUTES:
         folder = scratch / str(minutes)
-        # In a process of its own, or its memory would count as each command's.
-        lengthen = [sys.executable, "-c", _LENGTHEN, scratch / "minute/person-500", folder / "session", str(minutes)]
-        subprocess.run(lengthen, check=True)
+        lengthen(scratch / "minute/person-500", folder / "session", minutes)
         commands.append(dict(_learning(folder, minutes)))
         routes.append(time_routes(folder / "model", folder / "session"))
         commands[-1] |= _converting(folder)

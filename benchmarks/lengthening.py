@@ -1,5 +1,6 @@
 """One long session, made of a simulated minute played again and again."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,3 +41,7 @@ def _repeat_video(source: Path, out: Path, minutes: int) -> None:
                         packet.pts = packet.dts = packet.pts + number * 60_000
                         packet.stream = stream
                         long.mux(packet)
+
+
+if __name__ == "__main__":
+    lengthened(Session(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))

@@ -1,4 +1,4 @@
-"""`record` from the stand-in router: half an hour with a camera, and a minute of CSI alone at twenty times the rate."""
+"""`record` from the stand-in router: half an hour with a camera, and 100 minutes' worth of CSI alone in five."""
 
 import time
 from pathlib import Path
@@ -13,7 +13,7 @@ from benchmarks.measure import Command, heading, row, running
 from tests.support.agent import wait_until
 from tests.support.samples import random_packets
 
-CASES = [(20_000, False, 60), (1000, True, 1800)]
+CASES = [(20_000, False, 300), (1000, True, 1800)]
 
 
 def run(scratch: Path) -> None:
