@@ -37,6 +37,8 @@ THOROUGH = [
     "align session",
     "share model --out out",
     "train session --out model --overwrite --updates 20",
+    "reproduce session other --out tables --quick --network compact --updates 1 --seeds 1",
+    "router build --out out.bin --overwrite",
     "label session --backend mediapipe --fast --overwrite",
 ]
 each_command = pytest.mark.parametrize("command", QUICK + THOROUGH * bool(ROUNDS), ids=lambda text: text[:24])
@@ -64,7 +66,8 @@ def assert_nothing_is_lost_and_it_runs_again(command, before):
     assert not [path for ending in (".partial", ".lock", ".unfinished") for path in Path().rglob(f"*{ending}")]
     for file, left in changed.items():  # only by a whole new output. Its dates and random names are of one length
         assert (file.stem, len(left)) == ("out", file.stat().st_size)
-    shutil.rmtree("out", ignore_errors=True)
+    for folder in "out", "tables":
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def is_writing():
