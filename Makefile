@@ -20,7 +20,7 @@ demo: setup
 
 # Half of the tests compute and half wait on real time, so two at once nearly halve it.
 test: setup
-	$(if $(ARGS),$(BIN)/pytest $(ARGS),OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile)
+	$(if $(ARGS),$(BIN)/pytest $(ARGS),OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder)
 
 # mypy and import-linter cannot follow the mapping of folders into adapose.*, so they get a copy laid out as installed.
 lint: setup

@@ -20,6 +20,11 @@ settings.load_profile("seeded")
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_collection_modifyitems(items):
+    """The long files first, so that neither worker waits for the other at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("whole", "labeler", "trainer"))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield

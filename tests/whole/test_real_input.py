@@ -35,7 +35,7 @@ def test_from_a_real_log_and_video_to_a_skeleton_in_the_browser(data, page):
         heights = recorded["keypoints"][..., 1]
         assert (heights[:, Joint.NOSE] < heights[:, Joint.LEFT_HIP]).mean() > 0.9
 
-        adapose("train", "first", "--out", "trained")
+        adapose("train", "first", "--out", "trained", "--updates", 150)
         adapose("adapt", "trained", "second", "--out", "adapted", "--updates", 100)
         assert json.loads(adapose("evaluate", "adapted", "second", "--json"))["model"]["coverage"] > 0.85
         adapose("predict", "adapted", "first", "--out", "poses.npz")
