@@ -59,7 +59,7 @@ def export_pictures(session: Session, out: Path, replaces: Collection[str]) -> N
         for frame, picture in read_frames(session.video_path, session.frame_stamp_ns):
             if frame in wanted:
                 wanted.remove(frame)
-                picture.to_image().save(folder / _picture_name(frame), quality=92)  # type: ignore[no-untyped-call]
+                picture.to_image().save(folder / _picture_name(frame), quality=92)
             advance(1)
         if wanted:
             raise AdaposeError(f"{session.video_path} lacks {len(wanted)} labelled frames. Label it again first.")

@@ -35,5 +35,5 @@ class Pictures:
 
 def _as_jpeg(frame: av.VideoFrame) -> bytes:
     buffer = io.BytesIO()
-    frame.to_image().save(buffer, "jpeg", quality=80)  # type: ignore[no-untyped-call]
+    frame.to_image().save(buffer, "jpeg", quality=80)
     return buffer.getvalue()
