@@ -18,6 +18,7 @@ def import_(
     person: str | None = None,
     room: str | None = None,
     action: str | None = None,
+    link: int | None = None,
 ) -> None:
     """Make a session from another tool's data.
 
@@ -28,8 +29,10 @@ def import_(
         person: Who was recorded.
         room: Where.
         action: What they did.
+        link: The link to take, from an .npz whose `link` array has several values.
     """
-    for session in import_sessions(source, out, video=video, study=Study(person=person, room=room, action=action)):
+    study = Study(person=person, room=room, action=action)
+    for session in import_sessions(source, out, video=video, study=study, link=link):
         print(describe_session(session))
 
 

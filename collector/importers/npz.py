@@ -34,19 +34,20 @@ def recognises(source: Path, start: bytes) -> bool:
     return start.startswith(b"PK\x03\x04") or (source.suffix.lower() == ".npz" and source.is_file())
 
 
-def read(job: Job) -> None:
+def read(job: Job, link: int | None = None) -> None:
     try:
         with open_npz(job.source, streamed="csi") as file:
-            _import(file, job)
+            _import(file, job, link)
     except _ContentError as error:
         raise AdaposeError(f"{job.source}: {error}") from error
 
 
-def _import(file: NpzFile, job: Job) -> None:
+def _import(file: NpzFile, job: Job, link: int | None) -> None:
     has_frames = "frame_time" in file or "keypoints" in file
     if "csi" not in file and not has_frames:
         raise _ContentError(f"it has {sorted(file)}, but neither `csi` nor `keypoints`. See docs/formats.md.")
-    packet_ns = _packet_times(file) if "csi" in file else np.empty(0, np.int64)
+    is_kept = _rows_of_link(file, link)
+    packet_ns = _packet_times(file, is_kept) if "csi" in file else np.empty(0, np.int64)
     frame_ns = _times(file, "frame_time", may_repeat=False) if has_frames else np.empty(0, np.int64)
     if len(packet_ns) and len(frame_ns):
         _check_one_clock(packet_ns, frame_ns)
@@ -60,7 +61,7 @@ def _import(file: NpzFile, job: Job) -> None:
         if labels:
             labels.write(writer.folder / LABELS_FILE)
         if len(packet_ns):
-            _write_packets(file, packet_ns, writer)
+            _write_packets(file, is_kept, packet_ns, writer)
 
 
 def _array(file: NpzFile, key: str, shape: tuple[int | None, ...], axes: str) -> Array:
@@ -73,8 +74,20 @@ def _array(file: NpzFile, key: str, shape: tuple[int | None, ...], axes: str) ->
     return array
 
 
-def _times(file: NpzFile, key: str, *, may_repeat: bool) -> Ints:
-    time_s = _array(file, key, (None,), "one time in seconds for each row").astype(np.float64)
+def _rows_of_link(file: NpzFile, link: int | None) -> Array:
+    """Which packets belong to the link that was asked for. A file without `link` has only link 0."""
+    packets = len(_array(file, "csi_time", (None,), "one time in seconds for each row")) if "csi" in file else 0
+    links = _array(file, "link", (packets,), f"[{packets} packets]") if "link" in file else np.zeros(packets, np.int8)
+    found = np.unique(links).tolist()
+    if link is None and len(found) > 1:
+        raise _ContentError(f"it holds the links {found}, and a session has one. Choose one with --link.")
+    if link is not None and link not in found:
+        raise _ContentError(f"it has no link {link}. Give --link one of {found}, or leave it out.")
+    return np.ones(packets, bool) if link is None else np.equal(links, link)
+
+
+def _times(file: NpzFile, key: str, *, may_repeat: bool, rows: Array | slice = slice(None)) -> Ints:
+    time_s = _array(file, key, (None,), "one time in seconds for each row")[rows].astype(np.float64)
     if not (abs(time_s) < _MAX_TIME_S).all():
         raise _ContentError(f"`{key}` has a value that is not a time in seconds. Convert it, and drop NaN rows.")
     time_ns: Ints = np.rint(time_s * 1e9).astype(np.int64)
@@ -85,8 +98,8 @@ def _times(file: NpzFile, key: str, *, may_repeat: bool) -> Ints:
     return time_ns
 
 
-def _packet_times(file: NpzFile) -> Ints:
-    time_ns = _times(file, "csi_time", may_repeat=True)
+def _packet_times(file: NpzFile, is_kept: Array) -> Ints:
+    time_ns = _times(file, "csi_time", may_repeat=True, rows=is_kept)
     if len(time_ns) > 1:
         rate_hz = typical_rate_hz(time_ns)
         if not MIN_PACKET_RATE_HZ <= rate_hz <= MAX_PACKET_RATE_HZ:
@@ -141,12 +154,12 @@ def _check_in_picture(points: Array, size: ImageSize) -> None:
         )
 
 
-def _write_packets(file: NpzFile, time_ns: Ints, writer: SessionWriter) -> None:
+def _write_packets(file: NpzFile, is_kept: Array, time_ns: Ints, writer: SessionWriter) -> None:
     rssi_db, first, dropped = None, 0, 0
     with progress("Importing packets", len(time_ns)) as advance:
-        for csi in _csi_pieces(file, len(time_ns)):
+        for csi in _csi_pieces(file, is_kept):
             if rssi_db is None:
-                rssi_db = _rssi(file, len(time_ns), csi.shape[1])
+                rssi_db = _rssi(file, len(is_kept), csi.shape[1])[is_kept]
             rows = slice(first, first + len(csi))
             is_finite = all_known(csi)
             if not np.iscomplexobj(csi) and (csi[is_finite] < 0).any():
@@ -171,9 +184,10 @@ def _rssi(file: NpzFile, packets: int, rx: int) -> Array:
     return np.where(np.isfinite(rssi_db), rssi_db, np.nan)
 
 
-def _csi_pieces(file: NpzFile, packets: int) -> Iterator[Array]:
+def _csi_pieces(file: NpzFile, is_kept: Array) -> Iterator[Array]:
     """An hour of CSI is 10 GB, so it is read from the archive a piece at a time."""
     assert file.zip, "the file is open"
+    packets = len(is_kept)
     with file.zip.open("csi.npy") as stream:
         read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
         stored_shape, is_fortran_order, dtype = read_header(stream)
@@ -194,4 +208,6 @@ def _csi_pieces(file: NpzFile, packets: int) -> Iterator[Array]:
                 piece = np.frombuffer(stream.read(count * math.prod(shape[1:]) * dtype.itemsize), dtype)
             else:
                 piece = whole[first : first + count]
-            yield piece.reshape(count, *shape[1:]).astype(np.complex64 if dtype.kind == "c" else np.float32, order="C")
+            piece = piece.reshape(count, *shape[1:])[is_kept[first : first + count]]
+            if len(piece):
+                yield piece.astype(np.complex64 if dtype.kind == "c" else np.float32, order="C")

@@ -25,9 +25,9 @@ GOOD = {
 }
 
 
-def imported(save=np.savez, **changes):
+def imported(save=np.savez, options=None, **changes):
     save("in.npz", **{key: value for key, value in (GOOD | changes).items() if value is not None})
-    return import_sessions("in.npz", "session")[0]
+    return import_sessions("in.npz", "session", **options or {})[0]
 
 
 def exported():
@@ -70,6 +70,22 @@ def test_joints_that_coco_writes_as_zero_are_unlabelled():
     labels = imported(keypoints=keypoints, scores=scores).labels()
     assert np.flatnonzero(np.isnan(labels.keypoints[0, :, 0])).tolist() == [3, 5]
     assert labels.state.tolist() == [1, 0, 2, 0]
+
+
+def test_one_link_of_several_is_taken():
+    link = np.arange(1500) % 3
+    with pytest.raises(AdaposeError, match=r"links \[0, 1, 2\].*--link"):
+        imported(link=link)
+    with pytest.raises(AdaposeError, match="no link 3"):
+        imported(link=link, options={"link": 3})
+    imported(link=link, options={"link": 1})
+    found = exported()
+    for key in ("csi", "csi_time", "rssi"):
+        np.testing.assert_allclose(found[key], GOOD[key][1::3], rtol=0, atol=1e-9)
+
+
+def test_a_file_of_one_link_needs_no_choice():
+    assert imported(link=np.full(1500, 2)).packet_count == 1500
 
 
 def test_amplitudes_stay_amplitudes():
