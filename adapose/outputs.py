@@ -4,10 +4,17 @@ import os
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from adapose.errors import AdaposeError
 from adapose.locks import held
+
+_IGNORE_EVERYTHING = b"*\n"
+# File managers leave these in any folder that was opened. They hold nothing of the user's.
+_CLUTTER = ".DS_Store", "._*", "Thumbs.db", "desktop.ini", ".directory"
+# By the file that marks a session or a model: its parts that have the extension of some result.
+_PARTS = {"session.json": ("session.json", "alignment.json", "video.mkv"), "model.json": ("model.json",)}
 
 
 @contextmanager
@@ -23,20 +30,31 @@ def new_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
 
 
 @contextmanager
-def new_folder(path: Path, *, replaces: Collection[str] = (), hint: str = "Choose another name.") -> Iterator[Path]:
+def new_result(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """Like `new_file`, for a file that the user named and that shows people: only its owner can read it."""
+    check_result_is_free(path, overwrite=overwrite)
+    with new_file(path, overwrite=overwrite) as draft:
+        yield draft
+        draft.chmod(0o600)
+
+
+@contextmanager
+def new_folder(
+    path: Path, *, replaces: Collection[str] = (), hint: str = "Choose another name.", is_private: bool = True
+) -> Iterator[Path]:
     """Yield a scratch folder that becomes `path` if the block succeeds.
 
-    An existing folder is replaced only if it holds nothing but files named in `replaces`: a mistyped path must not cost
-    anyone their recordings.
+    An existing folder is replaced only if every file in it, at any depth, matches a pattern in `replaces`: a mistyped
+    path must not cost anyone their recordings. Only its owner can read a private folder, and git ignores it.
     """
     target = path.resolve()
     check_folder_is_free(path, replaces=replaces, hint=hint)
     with _scratch_beside(target) as scratch:
         check_folder_is_free(path, replaces=replaces, hint=hint)  # it may have waited for another writer
         draft = scratch / "new"
-        # What we write describes people, so only its owner can read it and git ignores it.
-        draft.mkdir(mode=0o700)
-        (draft / ".gitignore").write_text("*\n")
+        draft.mkdir(mode=0o700 if is_private else 0o777)
+        if is_private:
+            (draft / ".gitignore").write_bytes(_IGNORE_EVERYTHING)
         yield draft
         for file in filter(Path.is_file, draft.iterdir()):
             _sync(file)
@@ -75,14 +93,27 @@ def check_file_is_free(path: Path, *, overwrite: bool) -> None:
         raise AdaposeError(f"{path} already exists. Choose another name, or pass --overwrite.")
 
 
+def check_result_is_free(path: Path, *, overwrite: bool) -> None:
+    for mark, parts in _PARTS.items():
+        if path.name.lower() in parts and path.with_name(mark).exists():
+            raise AdaposeError(f"{path} is part of a {Path(mark).stem}, so it is never replaced. Choose another name.")
+    check_file_is_free(path, overwrite=overwrite)
+
+
 def check_folder_is_free(path: Path, *, replaces: Collection[str] = (), hint: str) -> None:
     if path.is_file():
         raise AdaposeError(f"{path} already exists, as a file. Choose another name.")
     if Path.cwd().is_relative_to(path.resolve()) or os.path.ismount(path):  # a new folder takes its place
         raise AdaposeError(f"{path} cannot be replaced, as it is in use. Name a new folder inside it.")
-    ours = {*replaces, ".gitignore"} if replaces else set()
-    if others := sorted({entry.name for entry in path.glob("*")} - ours):
-        raise AdaposeError(f"{path} already exists, and holds {others[-1]}. {hint}")
+    for entry in path.rglob("*"):
+        if not _may_go(entry, name := entry.relative_to(path).as_posix(), replaces):
+            raise AdaposeError(f"{path} already exists, and holds {name}. {hint}")
+
+
+def is_private_folder(path: Path) -> bool:
+    """Whether it has the .gitignore that `new_folder` writes."""
+    mark = path / ".gitignore"
+    return mark.is_file() and mark.read_bytes().splitlines() == _IGNORE_EVERYTHING.splitlines()
 
 
 def sync_folder(path: Path) -> None:
@@ -93,6 +124,16 @@ def sync_folder(path: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _may_go(entry: Path, name: str, replaces: Collection[str]) -> bool:
+    """`name` is the entry's path inside the folder that would be replaced."""
+    if entry.is_dir():
+        return not entry.is_symlink() and any(pattern.startswith(f"{name}/") for pattern in replaces)
+    if name == ".gitignore":
+        return bool(replaces) and is_private_folder(entry.parent)
+    is_clutter = any(fnmatchcase(entry.name, pattern) for pattern in _CLUTTER)
+    return is_clutter or any(fnmatchcase(name, pattern) for pattern in replaces)
 
 
 @contextmanager

@@ -69,3 +69,10 @@ def typical_rate_hz(time_ns: Ints) -> float:
     """Packets a second. The longest hundredth of the intervals are pauses, and say nothing of the rate."""
     intervals_ns = np.sort(np.diff(time_ns).clip(0))
     return float(1e9 / max(intervals_ns[: max(1, len(intervals_ns) * 99 // 100)].mean(), 1))
+
+
+def usual_rate_hz(time_ns: Ints) -> float:
+    """Packets a second during most of the time: the median over stretches of 3 s. A slow start does not lower it."""
+    stretches = np.split(time_ns, np.flatnonzero(np.diff((time_ns - time_ns[0]) // 3_000_000_000)) + 1)
+    rates_hz = [typical_rate_hz(stretch) for stretch in stretches if np.ptp(stretch) > 1_500_000_000]
+    return float(np.median(rates_hz)) if rates_hz else typical_rate_hz(time_ns)

@@ -103,7 +103,9 @@ def _stream(time_ns: Ints) -> Stream:
 
 
 def _problems(session: Session, packets: Stream, labels: Labels | None, paired: Bools) -> Iterator[str]:
-    if not packets.rate_hz:
+    if session.damage:
+        yield session.damage
+    elif not packets.rate_hz:
         yield "It has no CSI."
     elif not session.is_aligned:
         yield "Its video and CSI share no clock, and are not aligned. Run `adapose align --camera-delay MS`."

@@ -11,7 +11,7 @@ from adapose.collector.alignment.signals import BINS_PER_STEP, amplitude_series,
 from adapose.errors import AdaposeError, choose
 from adapose.frontend import STEP_NS
 from adapose.frontend.bands import doppler_power
-from adapose.outputs import new_file
+from adapose.outputs import new_result
 from adapose.progress import progress
 from adapose.session import Session
 
@@ -22,7 +22,7 @@ _WINDOW = 32  # samples in each Doppler spectrum
 
 def plot_session(session: Session, out: Path, *, overwrite: bool = False) -> None:
     choose("picture format", out.suffix.lower(), dict.fromkeys([".png", ".svg", ".pdf"]))
-    with new_file(out, overwrite=overwrite) as draft, progress("Drawing", None):
+    with new_result(out, overwrite=overwrite) as draft, progress("Drawing", None):
         packets_s = session.packet_time_ns() / 1e9
         if len(packets_s) < 2 or not (columns := _columns(session, packets_s[0], packets_s[-1])):
             raise AdaposeError(f"{session.path} has too little CSI to draw.")

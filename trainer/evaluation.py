@@ -10,7 +10,7 @@ from adapose.arrays import Bools, any_known
 from adapose.errors import AdaposeError
 from adapose.model import Model
 from adapose.model.card import Comparison, SessionUsed
-from adapose.outputs import check_file_is_free, new_file
+from adapose.outputs import check_result_is_free, new_result
 from adapose.progress import progress
 from adapose.session import FrameState, Session, find_sessions
 from adapose.trainer.prediction import predict_session
@@ -39,7 +39,7 @@ def evaluate(
     if report:
         if Path(report).suffix.lower() not in (".html", ".htm"):
             raise AdaposeError(f"The report is a web page, so {report} is no name for it. End it in .html.")
-        check_file_is_free(Path(report), overwrite=overwrite)
+        check_result_is_free(Path(report), overwrite=overwrite)
     with progress("Evaluating", len(models) * sum(session.packet_count for session in found)) as advance:
         parts = [part for session in found if (part := _frames_of(session, models, advance))]
     if not (comparison := compare_frames(parts)):
@@ -61,7 +61,7 @@ def evaluate(
     if report:
         from adapose.trainer.scoring.report import render  # Matplotlib takes half a second to import
 
-        with new_file(Path(report), overwrite=overwrite) as draft:
+        with new_result(Path(report), overwrite=overwrite) as draft:
             draft.write_text(render(evaluation, parts, [each.path.resolve().name for each in models]), encoding="utf-8")
     return evaluation
 

@@ -14,7 +14,7 @@ from adapose.errors import AdaposeError, choose
 from adapose.frontend.resampling import resample
 from adapose.model import Model, Poses, Predictor
 from adapose.model.predictor import ROOM_CHANGED_ADVICE, has_room_changed
-from adapose.outputs import new_file
+from adapose.outputs import new_result
 from adapose.progress import progress
 from adapose.session import Session, find_session
 from adapose.skeleton import JOINT_NAMES, ImageSize, as_numbers, as_points
@@ -35,7 +35,7 @@ class Prediction:
 
     def write(self, out: Path | str, *, overwrite: bool = False) -> None:
         write = choose("output format", Path(out).suffix.lower(), WRITERS)
-        with new_file(Path(out), overwrite=overwrite) as draft:
+        with new_result(Path(out), overwrite=overwrite) as draft:
             write(self, draft)
 
 

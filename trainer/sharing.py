@@ -12,7 +12,7 @@ from adapose.session.info import Study
 def share(model: Path | str, out: Path | str) -> Model:
     """It serves as before. To be adapted, it needs sessions of its own room as the source."""
     opened = Model(model)
-    with new_folder(Path(out)) as folder:
+    with new_folder(Path(out), is_private=False) as folder:
         for file in GRAPH_FILE, WEIGHTS_FILE:
             shutil.copyfile(opened.path / file, folder / file)
         history = list(map(_anonymous, opened.card.history))

@@ -16,7 +16,7 @@ from adapose.trainer.checkpoint import save_model
 from adapose.trainer.fitting import Fitted
 from adapose.trainer.loop.optimise import LOGS_FOLDER, SNAPSHOT_FILE, Job
 
-_MODEL_FILES = CARD_FILE, GRAPH_FILE, WEIGHTS_FILE, SOURCE_SAMPLE_FILE, LOGS_FOLDER
+_MODEL_FILES = CARD_FILE, GRAPH_FILE, WEIGHTS_FILE, SOURCE_SAMPLE_FILE, f"{LOGS_FOLDER}/events.out.tfevents.*"
 _OWN_MARK = "adapose-unfinished-run"
 _HINT = "Choose another name. --overwrite replaces a folder that holds a model and nothing else."
 

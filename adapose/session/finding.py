@@ -1,17 +1,17 @@
 """From the paths that users give to sessions."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
+from adapose.arguments import Paths, as_list
 from adapose.errors import AdaposeError
 from adapose.session.info import INFO_FILE
 from adapose.session.reader import Session
 
 
-def find_sessions(paths: Iterable[Path | str]) -> list[Session]:
+def find_sessions(paths: Paths) -> list[Session]:
     """Open each session, and each session inside each folder of them, once."""
     found: dict[Path, Path] = {}
-    for path in map(Path, paths):
+    for path in map(Path, as_list(paths)):
         for folder in _sessions_below(path) or [path]:
             found.setdefault(folder.resolve(), folder)
     if not found:

@@ -24,7 +24,7 @@ from adapose.documents import DamagedError
 from adapose.errors import AdaposeError
 from adapose.link.protocol import Batch
 from adapose.locks import held
-from adapose.packets import CsiShape, Packets, Source, typical_rate_hz
+from adapose.packets import CsiShape, Packets, Source, usual_rate_hz
 from adapose.session import info
 from adapose.session.alignment import Alignment
 from adapose.session.journal import read_journal
@@ -63,6 +63,8 @@ class Session:
             log.warning("%s is damaged, so the timeline's copy is used.", self.path / info.INFO_FILE)
             self.info = spare
         self.source = self.info.source
+        self.missing_packets = 0
+        """How many the timeline counts that the packet files lack. It is known once all packets have been read."""
         self._read_timeline(ticks)
 
     def _read_timeline(self, ticks: Iterable[info.Tick]) -> None:
@@ -71,6 +73,7 @@ class Session:
         shapes: Counter[str] = Counter()
         frames_ns: list[int] = []
         missed_so_far: list[int] = []
+        tick = info.Tick()
         for tick in ticks:
             frames_ns += tick.frames_ns
             self.gaps += tick.gaps
@@ -87,6 +90,18 @@ class Session:
         # The router's count starts again when it restarts.
         self.lost_before_router = int(np.diff(missed_so_far).clip(0).sum()) if missed_so_far else None
         self.lost_after_router = sum(gap.lost_records for gap in self.gaps)
+        # A recorder writes the timeline first. If it is killed, the last packets that it counted are not on the disk.
+        self._unconfirmed_packets = sum(tick.shapes.values()) if self._probes else 0
+
+    @property
+    def damage(self) -> str | None:
+        """`missing_packets` in words."""
+        if not self.missing_packets:
+            return None
+        return (
+            f"{self.path} lacks {self.missing_packets} of its {self.shapes.total()} packets: files in its "
+            f"{info.PACKETS_FOLDER} folder are missing, cut short or damaged. Copy the session again."
+        )
 
     @contextmanager
     def alone(self) -> Iterator["Session"]:
@@ -142,6 +157,8 @@ class Session:
     @property
     def shape(self) -> CsiShape:
         """The commonest CSI shape. Packets of other shapes are kept and counted, but not used."""
+        if not self.shapes and self._segments() and not (self.path / info.TIMELINE_FILE).exists():
+            raise AdaposeError(f"{self.path} lacks its {info.TIMELINE_FILE}. Copy the session again.")
         if not self.shapes:
             raise AdaposeError(f"{self.path} holds no CSI. Use a session that was recorded or imported with it.")
         return self.shapes.most_common(1)[0][0]
@@ -152,11 +169,16 @@ class Session:
 
     @cached_property
     def packet_rate_hz(self) -> float:
-        """Over the first twenty pieces, which is ten seconds or more."""
-        times_ns = [packets.time_ns for packets in islice(self.packets(), 20)]
-        if sum(map(len, times_ns)) < 2:
-            raise AdaposeError(f"{self.path} has too few packets to use. Record for longer.")
-        return typical_rate_hz(np.concatenate(times_ns))
+        """The usual rate, judged from up to three minutes that are spread over the recording."""
+        segments = self._segments()
+        middles = {(2 * third + 1) * len(segments) // 6 for third in range(3)} if segments else set()
+        sampled = self._pieces([segments[index] for index in sorted(middles)])
+        time_ns = np.concatenate([np.empty(0, np.int64), *map(self._times_ns, sampled)])
+        if len(time_ns) < 2:
+            time_ns = self.packet_time_ns()
+        if len(time_ns) < 2:
+            raise AdaposeError(self.damage or f"{self.path} has too few packets to use. Record for longer.")
+        return usual_rate_hz(time_ns)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -174,7 +196,7 @@ class Session:
 
     def packets(self, from_ns: int | None = None) -> Iterator[Packets]:
         """Decoded packets of the commonest shape, a second or so at a time. `from_ns` skips to near a session time."""
-        shape, pieces = self.shape, self._pieces(self._segments())
+        shape, pieces = self.shape, self._all_pieces()
         if from_ns is not None:
             first = max(0, bisect(self._segments(), float(from_ns), key=self._start_ns) - 1)
             pieces = dropwhile(
@@ -189,7 +211,7 @@ class Session:
 
     def packet_time_ns(self) -> Ints:
         """The session time of each of `packets()`, without decoding them."""
-        pieces = self._pieces(self._segments()) if self.shapes else ()
+        pieces = self._all_pieces() if self.shapes else ()
         return np.concatenate([np.empty(0, np.int64), *map(self._times_ns, pieces)])
 
     def packet_span_ns(self) -> tuple[int, int]:
@@ -201,7 +223,7 @@ class Session:
 
     def records(self) -> Iterator[Records]:
         """Every record, exactly as the router gave it."""
-        for piece in self._pieces(self._segments()):
+        for piece in self._all_pieces():
             yield piece.records if isinstance(piece, Batch) else Records.encode(piece)
 
     def labels(self, *, as_found: bool = False) -> Labels | None:
@@ -215,7 +237,8 @@ class Session:
         return labels if as_found else labels.trusted()
 
     def _segments(self) -> list[Path]:
-        return sorted((self.path / info.PACKETS_FOLDER).glob("[0-9]*.mcap"))
+        """The packet files, without the copies that a cloud sync leaves, such as "000000 2.mcap"."""
+        return sorted((self.path / info.PACKETS_FOLDER).glob("[0-9]" * 6 + ".mcap"))
 
     def _start_ns(self, segment: Path) -> float:
         return next((int(times[0]) for times in map(self._times_ns, self._pieces([segment])) if len(times)), math.inf)
@@ -225,6 +248,18 @@ class Session:
             return piece.time_ns if piece.shape == self.shape else piece.time_ns[:0]
         router_ns, clock = piece.records.of_shape(self.shape).time_ns, self.clocks.get(piece.boot_id, SAME_CLOCK)
         return clock.to_host(router_ns[clock.is_known(router_ns)])
+
+    def _all_pieces(self) -> Iterator[Batch | Packets]:
+        """Every piece. At the end it compares their packets with the timeline's count, and reports what is missing."""
+        found = 0
+        for piece in self._pieces(self._segments()):
+            found += piece.records.shapes().total() if isinstance(piece, Batch) else len(piece)
+            yield piece
+        missing = self.shapes.total() - found
+        is_damaged = missing > self._unconfirmed_packets or (missing and not found)
+        if is_damaged and missing != self.missing_packets:
+            self.missing_packets = missing
+            log.warning("%s", self.damage)
 
     def _pieces(self, segments: list[Path]) -> Iterator[Batch | Packets]:
         for segment in segments:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from adapose.errors import AdaposeError
-from adapose.outputs import new_file, new_folder
+from adapose.outputs import new_file, new_folder, new_result
 
 
 @pytest.mark.parametrize("new", [new_file, new_folder])
@@ -61,3 +61,32 @@ def test_the_current_folder_and_a_pipe_are_not_replaced():
     os.mkfifo("pipe")
     with pytest.raises(AdaposeError, match="device or pipe"), new_file(Path("pipe"), overwrite=True):
         pass
+
+
+@pytest.mark.parametrize("mine", ["logs/notes.txt", "logs/old/events.1", ".gitignore"])
+def test_a_users_file_at_any_depth_keeps_the_folder(mine):
+    Path("model", mine).parent.mkdir(parents=True)
+    Path("model", mine).write_text("mine")
+    with pytest.raises(AdaposeError, match="holds"), new_folder(Path("model"), replaces=["logs/events.*"]):
+        pass
+    assert Path("model", mine).read_text() == "mine"
+
+
+def test_what_file_managers_leave_does_not_keep_a_folder():
+    Path("model/logs").mkdir(parents=True)
+    for name in ".DS_Store", "logs/Thumbs.db", "logs/._events.1", "logs/events.1":
+        Path("model", name).touch()
+    with new_folder(Path("model"), replaces=["logs/events.*"]):
+        pass
+    assert [path.name for path in Path("model").iterdir()] == [".gitignore"]
+
+
+def test_a_result_is_private_and_never_takes_the_place_of_a_sessions_own_file():
+    Path("session").mkdir()
+    for name in "session.json", "video.mkv":
+        Path("session", name).write_text("mine")
+        with pytest.raises(AdaposeError, match="part of a session"), new_result(Path("session", name), overwrite=True):
+            pass
+    with new_result(Path("session/poses.json")) as draft:
+        draft.touch()
+    assert Path("session/poses.json").stat().st_mode & 0o777 == 0o600

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from mcap.reader import make_reader
 
 from adapose.atheros import Records
 from adapose.clock import Probe
+from adapose.collector.exporting import export_session
+from adapose.collector.inspecting import inspect_session
 from adapose.errors import AdaposeError
 from adapose.link.protocol import Batch
 from adapose.packets import Packets
@@ -62,7 +65,8 @@ def test_packets_cut_at_any_byte_give_a_prefix(caplog):
         counts.append(len(pieces))
     assert counts == sorted(counts)
     assert set(counts) == set(range(7))
-    assert not caplog.text
+    named = {int(count) for count in re.findall(r"lacks (\d) of its 6 packets", caplog.text)}
+    assert named == {1, 2, 3, 4, 5, 6}
 
 
 def test_a_timeline_cut_at_any_byte_gives_a_prefix():
@@ -174,3 +178,35 @@ def test_skimming_a_video_gives_the_same_pictures_but_few():
     assert {0, 1, 2, 3, 4} < set(skimmed)
     assert len(skimmed) < len(whole) / 2
     assert all(np.array_equal(picture, whole[index]) for index, picture in skimmed.items())
+
+
+def test_a_cloud_syncs_copy_of_a_packet_file_is_not_read():
+    folder = write_session().path / "packets"
+    shutil.copy(folder / "000000.mcap", folder / "000000 2.mcap")
+    np.testing.assert_array_equal(Packets.join(Session("session").packets()).csi, PACKETS.csi)
+
+
+def test_a_missing_packet_file_is_named_and_an_empty_export_is_refused():
+    folder = write_session(seconds_per_sync=30).path / "packets"
+    (folder / "000001.mcap").unlink()
+    assert "lacks 2 of its 6 packets" in inspect_session(Session("session")).problems[0]
+    shutil.rmtree(folder)
+    for out in "out.npz", "out.dat":
+        with pytest.raises(AdaposeError, match="lacks 6 of its 6 packets"):
+            export_session("session", out)
+        assert not Path(out).exists()
+
+
+def test_a_slow_start_does_not_set_the_rate():
+    packets = random_packets(6000, (1, 1, 3), rate_hz=100)
+    packets = packets[(packets.time_ns > 15e9) | (np.arange(6000) % 5 == 0)]
+    with new_session(Path("session"), SessionInfo(source="live", origin="test")) as writer:
+        for first in range(0, len(packets), 10):
+            writer.add_packets(packets[first : first + 10])
+    assert Session("session").packet_rate_hz == pytest.approx(100, rel=0.01)
+
+
+@pytest.mark.parametrize("one", ["study/a", Path("study/a")])
+def test_one_path_is_not_split_into_letters(one):
+    write_session("study/a")
+    assert [session.path for session in find_sessions(one)] == [Path("study/a")]
