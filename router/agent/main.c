@@ -82,7 +82,7 @@ int main(int argc, char **argv)
     };
     static struct device device = {.path = "/dev/CSI_dev"};
     const char *interface = NULL, *peer = NULL, *token_file = NULL;
-    unsigned rate_hz = 1000, port = 5577;
+    unsigned rate_hz = 250, port = 5577;
 
     if (argc < 2)
         usage();
@@ -112,7 +112,7 @@ int main(int argc, char **argv)
         if (pthread_create(&reader, NULL, device_read_forever, &device))
             fail("pthread_create");
         run_before_other_work(reader);
-        serve(listener, token, peer ? peer : "any sender", new_boot_id());
+        serve(listener, interface, token, peer ? peer : "any sender", new_boot_id());
     }
     usage();
 }

@@ -19,6 +19,7 @@
 #define FORGET_AFTER_NS (5 * SECOND_NS)
 #define BUSY_TICK_MS 4 /* records wait this long at most, and leave together */
 #define IDLE_TICK_MS 500
+#define REBIND_EVERY_NS (500 * MILLISECOND_NS)
 #define SEND_BUFFER_SIZE (128 << 10)
 
 enum { POLL_VERSION = 1, POLL_BOOT_ID = 2, POLL_SEQUENCE = 6, POLL_HOST_TIME = 14, POLL_SIZE = 22, CLOCK_SIZE = 21 };
@@ -127,13 +128,17 @@ static void admit(int listener, const char *token)
     zmtp_open(&client->peer, connection, token);
 }
 
+static int bind_to_interface(int listener, const char *interface)
+{
+    return setsockopt(listener, SOL_SOCKET, SO_BINDTODEVICE, interface, (socklen_t)strlen(interface) + 1);
+}
+
 int listen_on(const char *interface, uint16_t port)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(port)};
     int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
     /* An empty name would mean every interface. */
-    if (listener < 0 || !if_nametoindex(interface) ||
-        setsockopt(listener, SOL_SOCKET, SO_BINDTODEVICE, interface, (socklen_t)strlen(interface) + 1))
+    if (listener < 0 || !if_nametoindex(interface) || bind_to_interface(listener, interface))
         fail(interface);
     setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     if (bind(listener, (struct sockaddr *)&address, sizeof address) || listen(listener, MAX_CONNECTIONS))
@@ -141,10 +146,17 @@ int listen_on(const char *interface, uint16_t port)
     return listener;
 }
 
-_Noreturn void serve(int listener, const char *token, const char *pair, uint32_t boot_id)
+_Noreturn void serve(int listener, const char *interface, const char *token, const char *pair, uint32_t boot_id)
 {
     pair_name = pair;
-    for (;;) {
+    for (int64_t rebind_due_ns = 0;;) {
+        /* A socket is bound to an interface's index, and a restart of the network gives the name a new index. While
+         * the interface is missing this fails, and the socket stays closed to all others. */
+        if (now_ns() >= rebind_due_ns) {
+            bind_to_interface(listener, interface);
+            rebind_due_ns = now_ns() + REBIND_EVERY_NS;
+        }
+
         struct pollfd waits[MAX_CONNECTIONS + 1] = {[MAX_CONNECTIONS] = {.fd = listener, .events = POLLIN}};
         for EACH_CLIENT(client) {
             if (now_ns() - client->heard_ns > FORGET_AFTER_NS)

@@ -10,12 +10,15 @@
 #include "basics.h"
 
 #define INTERFACE_RETRY_NS (200 * MILLISECOND_NS)
+/* The WiFi stack aggregates waiting frames into one transmission, which has one channel estimate, in every queue but
+ * the voice queue. A socket priority of 256 + N asks for 802.1d priority N, and 6 is voice. */
+#define VOICE_PRIORITY (256 + 6)
 
 _Noreturn void transmit(const char *interface, const uint8_t receiver[MAC_SIZE], unsigned rate_hz, uint32_t boot_id)
 {
     /* Protocol 0 receives nothing. */
     int link = socket(AF_PACKET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
-    if (link < 0)
+    if (link < 0 || setsockopt(link, SOL_SOCKET, SO_PRIORITY, &(int){VOICE_PRIORITY}, sizeof(int)))
         fail("packet socket");
     struct sockaddr_ll to = {.sll_family = AF_PACKET, .sll_protocol = htons(PROBE_ETHERTYPE), .sll_halen = MAC_SIZE};
     memcpy(to.sll_addr, receiver, MAC_SIZE);

@@ -1,8 +1,11 @@
+import ctypes
+import os
 import signal
 import socket
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +13,7 @@ import pytest
 RECEIVER = "02:12:34:56:78:01"
 RATE_HZ = 500
 SO_TIMESTAMPNS = 35
+SYS_PIDFD_GETFD = 438
 
 
 def make_air():
@@ -43,6 +47,27 @@ def test_probes_are_short_numbered_addressed_and_never_faster_than_the_rate(tran
     assert (destination.hex(":"), ethertype, magic, rate_hz) == (RECEIVER, 0x88B5, b"ADP1", RATE_HZ)
     assert set(np.diff([probe[4] for probe in probes])) == {1}
     assert seconds > 1.8
+
+
+def test_the_default_rate_is_250(mips_agent, own_network):
+    with subprocess.Popen([*mips_agent, "transmit", "--interface", "csi0", "--peer", RECEIVER]) as process:
+        try:
+            with make_air() as air:
+                assert receive(air, 1)[0][-1] == 250
+        finally:
+            process.kill()
+
+
+def test_probes_go_into_the_voice_queue_which_is_never_aggregated(transmitter):
+    """A veth forgets a frame's priority, so the agent's own socket is asked."""
+    with make_air() as air:
+        receive(air, 1)
+    files = Path(f"/proc/{transmitter.pid}/fd").iterdir()
+    (number,) = (int(file.name) for file in files if int(file.name) > 2 and file.is_socket())
+    process = os.pidfd_open(transmitter.pid)
+    with socket.socket(fileno=ctypes.CDLL(None).syscall(SYS_PIDFD_GETFD, process, number, 0)) as link:
+        os.close(process)
+        assert link.getsockopt(socket.SOL_SOCKET, socket.SO_PRIORITY) == 256 + 6
 
 
 def test_lateness_does_not_add_up(transmitter):
