@@ -12,6 +12,11 @@ from adapose.documents import Frozen, first_problem, read_small
 from adapose.errors import AdaposeError
 
 SETTINGS_FILE = Path("adapose.toml")
+DEFAULT_RATE_HZ = 250
+"""Probes a second. The default network scores no better with more."""
+
+Channel = Literal[36, 40, 44, 48, 149, 153, 157, 161]
+"""Those between need radar detection, which can silence the link for minutes."""
 
 
 class Sensing(Frozen):
@@ -19,9 +24,8 @@ class Sensing(Frozen):
 
     id: str = Field(pattern="^[0-9a-f]{8}$")
     country: str
-    channel: Literal[36, 40, 44, 48, 149, 153, 157, 161] = 36
-    """Those between need radar detection, which can silence the link for minutes."""
-    rate_hz: int = Field(default=1000, ge=50, le=2000)
+    channel: Channel = 36
+    rate_hz: int = Field(default=DEFAULT_RATE_HZ, ge=50, le=2000)
 
     @field_validator("country")
     @classmethod

@@ -34,7 +34,7 @@ def run(scratch: Path) -> None:
         at = "--at", FIRST_ADDRESS
         options = "--image", "image", "--sha256", hashlib.sha256(image).hexdigest(), "--returns-at", FIRST_ADDRESS
         row("`router flash`", timed("deploy.flashing:flash", "router", "flash", *at, *options, "--yes"))
-        options = "--country", "DE", "--rate", 250
+        options = "--country", "DE"
         row("`router setup`", timed("deploy.provisioning:set_up", "router", "setup", "receiver", *at, *options))
         wait_until(lambda: answers(router.address, 5577))
         packets = next(Simulation(random_room(48), 1, 250).records()).decode(CsiShape(3, 1, 114))

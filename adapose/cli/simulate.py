@@ -6,6 +6,7 @@ from cyclopts import App, Parameter, validators
 from adapose.cli.options import Port, Seconds, Seed, Share
 from adapose.errors import AdaposeError
 from adapose.link.protocol import DEFAULT_PORT
+from adapose.settings import DEFAULT_RATE_HZ
 from adapose.simulator.feeds import replayed_feed, simulated_feed
 from adapose.simulator.room import Room, Scene, random_room, scene_room
 from adapose.simulator.sessions import simulate_room
@@ -23,7 +24,7 @@ def room(
     scene: Scene | None = None,
     seconds: Seconds = 300,
     first_person: Seed = 0,
-    rate: int = 250,
+    rate: int = DEFAULT_RATE_HZ,
     labelled: Share = 1.0,
     camera_delay: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=10_000))] | None = None,
     motion: Path | None = None,
@@ -72,7 +73,7 @@ def router(
 
     Args:
         port: The port to listen on; 0 picks a free one.
-        rate: Packets a second. Default: 1000.
+        rate: Packets a second. Default: 250.
         replay: An Atheros log or a session to play in a loop, instead of a simulated room.
         seed: Draws the room. Default: 0.
         scene: One of the paper's two scenes, instead of a drawn room.
@@ -80,7 +81,7 @@ def router(
         motion: An .npz of captured motion, instead of improvised exercises.
     """
     if replay is None:
-        feed = simulated_feed(Simulation(_room(seed, scene), person, 1000 if rate is None else rate, motion))
+        feed = simulated_feed(Simulation(_room(seed, scene), person, DEFAULT_RATE_HZ if rate is None else rate, motion))
     elif (rate, seed, scene, motion) == (None,) * 4:
         feed = replayed_feed(replay)
     else:

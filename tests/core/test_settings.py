@@ -45,3 +45,8 @@ def test_a_malformed_address_is_refused(text):
 def test_a_country_in_small_letters_and_quoted_numbers_mean_the_same():
     Path("adapose.toml").write_text('[sensing]\nid = "3fa91c07"\ncountry = "de"\nchannel = "40"\nrate_hz = "500"')
     assert dict(load_settings().sensing) == {"id": "3fa91c07", "country": "DE", "channel": 40, "rate_hz": 500}
+
+
+def test_the_default_rate_is_250():
+    Path("adapose.toml").write_text('[sensing]\nid = "3fa91c07"\ncountry = "DE"')
+    assert load_settings().sensing.rate_hz == 250
