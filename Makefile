@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 STAGES := collector deploy labeler router server simulator trainer
-SCRIPTS := .ci/* router/files/* $(addprefix tests/support/openwrt/,bin/* sbin/* etc/rc.common etc/init.d/*)
+SCRIPTS := .ci/* router/files/* $(addprefix tests/support/openwrt/,bin/* sbin/* etc/rc.common etc/init.d/* etc/rc.button/*)
 TREE := build/tree
 
 .PHONY: setup demo test lint format bench

@@ -1,4 +1,4 @@
-"""Steps that only somebody standing at the router can take."""
+"""Steps that only somebody standing at the router can take. A test checks that docs/hardware.md has the same words."""
 
 # Only ever printed. It is also the address of many home routers, so nothing connects to it unless told to.
 FACTORY_ADDRESS = "192.168.1.1"
@@ -10,22 +10,28 @@ CABLE = """\
   4. If the laptop's WiFi uses the same range of addresses, turn it off for now."""
 
 STOCK_FIRMWARE = f"""\
-If it still has TP-Link's own firmware, which answers at 192.168.0.1, the first flash is by hand:
-  1. Run `adapose router image --out factory.bin` while you have internet.
-  2. Give the laptop the address 192.168.0.66, open http://192.168.0.1 and log in as admin, password admin.
-  3. Under System Tools, Firmware Upgrade, upload factory.bin. Do not cut the power for five minutes.
-  4. If it refuses the file (error 18005), it has the US region lock. Rename the file wdr4300v1_tp_recovery.bin, serve
-     it by TFTP from 192.168.0.66 on a LAN port, and hold the reset button while you power the router on.
-  5. It comes back at {FACTORY_ADDRESS} with the CSI firmware. Go on with `adapose router setup`.
-For DD-WRT or other firmware, use steps 1 and 4. For OpenWrt 15 or older, telnet in and run `passwd` to turn SSH on."""
+If it still has TP-Link's own firmware, the first flash is by hand:
+  1. While you have internet, run `adapose router image --out wdr4300v1_tp_recovery.bin`.
+  2. Connect the laptop to a yellow LAN port, and give its Ethernet the fixed address 192.168.0.66, mask 255.255.255.0.
+  3. A router sold in the US has a region lock, and is likely to refuse the file (error 18005): go to step 4. On any
+     other, open `http://192.168.0.1`, log in as admin with the password admin, upload the file under System Tools,
+     Firmware Upgrade, and go to step 5.
+  4. With the region lock, or with DD-WRT or other firmware, serve the file from the laptop with a TFTP server. Hold the
+     WPS/Reset button while you power the router on, until it fetches the file.
+  5. Leave the power on for five minutes. The router comes back at {FACTORY_ADDRESS} with the CSI firmware.
+  6. Change the laptop's address to 192.168.1.10, and go on with `adapose router setup`."""
+
+OLD_OPENWRT = "OpenWrt 15 or older allows SSH only once it has a password: log in with telnet, and run `passwd`."
 
 LOST_PASSWORD = f"""\
-If the password is lost, erase the router's settings:
-  1. With OpenWrt running, hold the reset button for ten seconds, then let go.
-  2. If that does nothing, power it on and press reset several times as soon as the star light blinks. When it blinks
-     fast, run `ssh -o HostKeyAlgorithms=+ssh-rsa root@{FACTORY_ADDRESS}` (telnet before OpenWrt 17), then
-     `firstboot && reboot -f`.
-  3. It comes back at {FACTORY_ADDRESS} with no password. Run this command again with --at {FACTORY_ADDRESS}
-     --trust-new-key. (OpenWrt 15 and older allow SSH only once you have set a password: telnet in and run `passwd`.)"""
+If the password or the address is lost, erase the router's settings:
+  1. Connect the laptop to a yellow LAN port, and give its Ethernet the fixed address 192.168.1.10, mask 255.255.255.0.
+  2. Turn the router off and on. As soon as the star light blinks, press the WPS/Reset button several times, until the
+     light blinks fast. This is OpenWrt's failsafe mode, which needs no password.
+  3. Run `ssh -o HostKeyAlgorithms=+ssh-rsa -o UserKnownHostsFile=/dev/null root@{FACTORY_ADDRESS}` (telnet on OpenWrt
+     15 or older), and there `firstboot -y && reboot -f`.
+  4. It comes back with no password. Run `adapose router setup`, or `flash` if it lacks the CSI firmware, with
+     `--at {FACTORY_ADDRESS} --trust-new-key`.
+A router that `setup` has finished has a shortcut for steps 2 and 3: while it runs, hold the button for ten seconds."""
 
 FLASH_AGAIN = f"Reset it: `adapose router flash --again --at ADDRESS --returns-at {FACTORY_ADDRESS}`, then `setup`."

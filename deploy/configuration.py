@@ -58,6 +58,8 @@ def wanted_files(role: Role, sensing: Sensing, agent: bytes, token: str) -> dict
         f"/usr/sbin/{AGENT}": File(agent, 0o755),
         "/usr/lib/adapose/radio": script("radio.sh"),
         "/etc/hotplug.d/net/90-adapose": script("hotplug.sh"),
+        "/etc/rc.button/rfkill": script("switch.sh"),
+        "/etc/rc.button/wps": script("button.sh"),
         SERVICE: script("init.sh"),
     }
 
@@ -79,8 +81,9 @@ def wanted_settings(config: uci.Config, role: Role, sensing: Sensing, address: s
             noscan="1",  # or a neighbour on the second channel halves the width
             tx_stbc="0",  # block coding sends one stream as two
             rx_stbc="0",
-            txantenna="",
-            rxantenna="",
+            # Bit masks. A probe that left from three antennas would measure the sum of three channels.
+            txantenna="7" if is_receiver else "1",
+            rxantenna="7",  # not the default, "all", with which `iw` rejects both masks
         ),
         # The receiver is the access point: it is the one that can turn block coding down, and the one with a cable.
         **_section(
@@ -107,6 +110,15 @@ def wanted_settings(config: uci.Config, role: Role, sensing: Sensing, address: s
             "network.lan", "interface", type="bridge", proto="static", ipaddr=address, netmask=NETMASK, ip6assign=""
         ),
     }
+
+
+def require_enabled_radio(shell: Shell) -> None:
+    """Raise if the router's settings keep the 5 GHz radio off, which neither `wifi up` nor a restart undoes."""
+    if shell.execute("uci get wireless.$(uci get wireless.adapose.device).disabled").output.strip() == b"1":
+        raise AdaposeError(
+            f"The radio of {shell.host} is disabled in its settings, most likely by the wireless switch on the case. "
+            "Run `adapose router setup receiver`: it turns the radio on, and makes the router ignore the switch."
+        )
 
 
 def _section(section: str, section_type: str, /, **options: str) -> uci.Config:

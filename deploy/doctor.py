@@ -7,7 +7,7 @@ from functools import cached_property
 
 from adapose.deploy import stream_checks
 from adapose.deploy.board import has_csi_driver
-from adapose.deploy.configuration import AGENT, INTERFACE, installed_settings
+from adapose.deploy.configuration import AGENT, INTERFACE, installed_settings, require_enabled_radio
 from adapose.deploy.login import UnreachableError, log_in
 from adapose.deploy.shell import Shell
 from adapose.errors import AdaposeError, Finding
@@ -73,9 +73,10 @@ class _Receiver:
         if installed_settings(self._shell).get("role") == "transmitter":
             raise AdaposeError(f"{self._router.host} is the transmitter. Connect the laptop to the receiver.")
         if not self._shell.succeeds(f"iw dev {INTERFACE} info | grep -q 'type AP'"):
+            require_enabled_radio(self._shell)
             raise AdaposeError(
                 "The receiver's radio is off. Run `adapose router start`. If it stays off, run `adapose router setup "
-                "receiver` with a --channel that your --country allows."
+                "receiver`."
             )
         if not (found := re.search(r"Station (\S+)", self._station)):
             raise AdaposeError(
@@ -88,7 +89,7 @@ class _Receiver:
         if not found or found[2] != "40":
             raise AdaposeError(
                 f"The channel is {found[2] if found else 'not 40'} MHz wide, and 114 tones need 40. Run `adapose "
-                "router setup receiver`, with another --channel if your country does not allow 40 MHz on this one."
+                "router setup receiver`."
             )
         return f"40 MHz on channel {found[1]}"
 

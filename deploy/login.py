@@ -102,7 +102,10 @@ def wait_for_restart(attempt: Callable[[], Outcome | None]) -> Outcome | None:
 @contextmanager
 def _connected(host: str, host_key: str | None = None) -> Iterator[Shell]:
     """Not logged in yet. It stays open unless the block fails: five half-open logins make Dropbear refuse more."""
-    no_ssh = NoSshError(f"{host} answers, but not to SSH. If it is restarting, wait a minute.\n{advice.STOCK_FIRMWARE}")
+    no_ssh = NoSshError(
+        f"{host} answers, but not to SSH. If it is restarting, wait a minute.\n"
+        f"{advice.OLD_OPENWRT}\n{advice.STOCK_FIRMWARE}"
+    )
     try:
         connection = socket.create_connection((host, 22), CONNECT_TIMEOUT_S)
     except ConnectionRefusedError as error:

@@ -42,6 +42,7 @@ from adapose.deploy.login import (
     wait_for_restart,
 )
 from adapose.deploy.memory import editing_secrets, editing_settings, login_key
+from adapose.deploy.regulatory import require_allowed_channel
 from adapose.deploy.shell import ConnectionLostError, Shell, md5
 from adapose.documents import first_problem
 from adapose.errors import AdaposeError
@@ -91,6 +92,7 @@ def set_up(
                     f"The router at {shell.host} is the {installed['role']} of pair {installed['id']}, not the "
                     f"{role} of pair {sensing.id}. Check the cable and the folder, or pass --repurpose."
                 )
+        require_allowed_channel(shell, sensing.country, sensing.channel)
         new_host = _choose_address(shell, role, address)
         laptop_address = _prove_reachable(shell, new_host)
 
@@ -111,9 +113,13 @@ def remembered_host(role: Role) -> str | None:
 
 
 def _sensing(installed: dict[str, str], given: Mapping[str, object]) -> Sensing:
-    """A folder that knows no pair adopts the router's, so that the other router can still join it."""
+    """Take each value from the options, else the folder's settings, else the router, else the defaults.
+
+    So a folder that knows no pair adopts the router's, and the other router can still join it.
+    """
     adopted = {name: installed[name] for name in ("id", "rate_hz") if name in installed}
-    values = dict(load_settings().sensing or {"id": secrets.token_hex(4)} | adopted)
+    remembered = load_settings().sensing
+    values = {"id": secrets.token_hex(4)} | adopted | (remembered.model_dump(exclude_unset=True) if remembered else {})
     try:
         return Sensing.model_validate(values | {name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
@@ -178,12 +184,15 @@ def _remember(shell: Shell, role: Role, new_host: str, sensing: Sensing, token: 
     if role == "receiver":
         with editing_secrets("link_tokens") as tokens:
             tokens[new_host] = token
+    shared = dict(sensing)
+    if role == "receiver" and "rate_hz" not in sensing.model_fields_set:
+        del shared["rate_hz"]  # only the transmitter knows the pair's rate, and a default must not replace it
     has_changed_role = remembered_host(other_role(role)) == shell.host
     with editing_settings() as settings:
         if has_changed_role:
             del settings[_SETTING[other_role(role)]]
         settings[_SETTING[role]] = new_host
-        settings.setdefault("sensing", {}).update(sensing)
+        settings.setdefault("sensing", {}).update(shared)
 
 
 def _configure(shell: Shell, role: Role, new_host: str, sensing: Sensing, agent: bytes, token: str) -> list[str]:
@@ -191,7 +200,8 @@ def _configure(shell: Shell, role: Role, new_host: str, sensing: Sensing, agent:
     files = {path: file for path, file in files.items() if shell.checksum(path) != md5(file.data)}
     config = uci.read(shell)
     settings = uci.differences(config, wanted_settings(config, role, sensing, new_host))
-    switches = [f"{SERVICE} enable"] * (not shell.succeeds(f"{SERVICE} enabled")) + [
+    switches = [] if shell.succeeds(f"{SERVICE} enabled") else [f"{SERVICE} enable"]
+    switches += [
         f"/etc/init.d/{name} disable" for name in UNWANTED_SERVICES if shell.succeeds(f"/etc/init.d/{name} enabled")
     ]
     if files or settings or switches:
@@ -207,8 +217,9 @@ def _configure(shell: Shell, role: Role, new_host: str, sensing: Sensing, agent:
 
 
 def _restart(shell: Shell, role: Role, new_host: str) -> None:
-    # A client has no channel until it has joined.
-    radio_is_up = f"iw dev {INTERFACE} info" + " | grep -q channel" * (role == "receiver")
+    radio_is_up = f"iw dev {INTERFACE} info"
+    if role == "receiver":  # a client has no channel until it has joined
+        radio_is_up += " | grep -q channel"
 
     def has_started() -> bool:
         with log_in_with(new_host, login_key(), host_key=shell.host_key) as restarted:
@@ -220,5 +231,5 @@ def _restart(shell: Shell, role: Role, new_host: str) -> None:
         if not wait_for_restart(has_started):
             raise AdaposeError(
                 f"The router did not come back at {new_host} with its agent and radio running. Turn it off and on and "
-                "run this again. If it is reachable, check that --country allows 40 MHz on this --channel."
+                "run this again."
             )

@@ -14,6 +14,7 @@ from adapose.errors import AdaposeError
 from adapose.settings import load_secrets, load_settings, secrets_file
 from support.agent import answers, wait_until
 from support.commands import adapose, refusal, run
+from support.network import own_network
 from support.router import FIRST_ADDRESS, LAPTOP, ip
 
 RECEIVER, TRANSMITTER = "192.0.2.2", "192.0.2.3"
@@ -67,6 +68,8 @@ def test_two_fresh_routers_become_a_pair_and_a_second_run_changes_nothing(new_ro
     assert rx["wireless.adapose.maclist"] == tx["wireless.adapose.macaddr"]
     assert rx["wireless.adapose.ssid"] == tx["wireless.adapose.ssid"]
     assert (rx["wireless.adapose.mode"], tx["wireless.adapose.mode"]) == ("ap", "sta")
+    assert (tx["wireless.radio1.txantenna"], rx["wireless.radio1.rxantenna"]) == ("1", "7")
+    assert tx["wireless.radio1.rxantenna"].isdecimal()  # or `iw` ignores the other mask too
     for config in rx, tx:
         radio = {name.split(".")[2]: value for name, value in config.items() if name.startswith("wireless.radio1.")}
         assert radio.items() >= {"country": "DE", "htmode": "HT40", "rx_stbc": "0", "disabled": "0"}.items()
@@ -145,6 +148,23 @@ def test_a_router_keeps_its_pair_in_a_new_folder_and_its_role_unless_told(new_ro
         set_up("transmitter", RECEIVER, repurpose=True)
         assert "is the transmitter" in run("router", "doctor", "--router", TRANSMITTER).stdout
     assert (router.address, load_settings().router) == (TRANSMITTER, None)
+
+
+def test_a_new_pair_sends_250_probes_a_second_and_an_earlier_one_keeps_its_rate(new_router):
+    with new_router("first") as transmitter:
+        set_up("transmitter", FIRST_ADDRESS, country="DE")
+        settings = transmitter.read("etc/adapose/settings")
+        assert "rate_hz=250" in settings
+        assert "rate_hz = 250" in Path("adapose.toml").read_text()
+        transmitter.write("etc/adapose/settings", settings.replace("=250", "=1000") + "\n")
+
+        # In a new folder, even if the receiver, which does not know the rate, is set up first.
+        pair = load_settings().sensing.id
+        Path("adapose.toml").write_text(f'[sensing]\nid = "{pair}"\ncountry = "DE"\n')
+        with own_network(), new_router("second"):
+            set_up("receiver", FIRST_ADDRESS)
+        assert not set_up("transmitter", TRANSMITTER).changes
+    assert load_settings().sensing.rate_hz == 1000
 
 
 def test_the_password_stays_blank_if_the_key_does_not_work(new_router):

@@ -64,13 +64,14 @@ class Router:
         for path, content in files.items():
             self.write(path, content)
         shutil.copytree(self.root / "etc", self.root / "rom/etc", symlinks=True)
+        os.mkfifo(self.root / "board/buttons")
         self.driver = FakeDriver(self.root / "board/driver")
 
     def __enter__(self):
         command = ["unshare", "--net", "--mount", "sh", "-c", _BOOT_FOR_EVER, self.root]
         self._power = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
         assert self._power.stdout.readline() == b"ready\n"
-        for ours, theirs in ("cable", "br-lan"), ("air", "csi0"):
+        for ours, theirs in ("cable", "eth0.1"), ("air", "csi0"):
             ip(f"link add name {ours} type veth peer name {theirs} netns {self._power.pid}")
             ip(f"link set {ours} up")
         ip(f"address add {LAPTOP}/24 dev cable")
@@ -103,6 +104,21 @@ class Router:
     def write(self, path, content=""):
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
         (self.root / path).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def press(self, button, seconds=0):
+        """Hold a button and let go. For the wireless switch, "rfkill", that is on and then off."""
+        log = self.read("board/log")
+        self.write("board/buttons", f"{button} pressed 600\n{button} released {seconds}\n")
+        wait_until(lambda: re.search("released|boot", self.read("board/log").removeprefix(log)))
+
+    def restart_in_failsafe_mode(self):
+        boots = self.boots()
+        self.write("board/button-pressed-at-boot")
+        self.write("board/buttons", "power\n")
+        wait_until(lambda: self.boots() > boots and answers(FIRST_ADDRESS, 22))
+
+    def boots(self):
+        return self.read("board/log").splitlines().count("boot")
 
     def stored_files(self):
         """Everything in its flash, with when it was written."""

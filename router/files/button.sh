@@ -1,0 +1,7 @@
+#!/bin/sh
+# /etc/rc.button/wps: holding the WPS/Reset button erases all settings. This firmware reports the button as "wps", and
+# has a script only for one called "reset". SEEN is the time for which it was held, in seconds.
+
+if [ "$ACTION" = released ] && [ "$SEEN" -ge 5 ]; then
+	firstboot -y && reboot
+fi
