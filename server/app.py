@@ -3,12 +3,14 @@
 import mimetypes
 from importlib.metadata import version
 from pathlib import Path
+from time import time as unix_time
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response, WebSocket
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adapose.server.messages import Health, LinkStatus, ModelStatus, PoseMessage, ReplayControl, ReplayStatus
 from adapose.server.metrics import Metrics
@@ -32,6 +34,7 @@ def create_app(pipeline: Pipeline) -> FastAPI:
         max_body_size=1024,
         exception_handlers={RequestValidationError: _refuse_invalid},
     )
+    app.add_middleware(_HeadAsGet)
     metrics = Metrics(pipeline)
 
     async def chosen(
@@ -60,6 +63,11 @@ def create_app(pipeline: Pipeline) -> FastAPI:
         response.status_code = 200 if verdict.ok else 503
         return verdict
 
+    @app.get("/api/time")
+    async def server_time() -> float:
+        """The server's Unix time, against which a client can tell the age of a pose from its `sent_at`."""
+        return unix_time()
+
     @app.get("/metrics", response_class=PlainTextResponse)
     async def prometheus_metrics() -> bytes:
         return metrics.text()
@@ -75,6 +83,16 @@ def create_app(pipeline: Pipeline) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say otherwise
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
     return app
+
+
+class _HeadAsGet:
+    """Answers HEAD wherever GET is answered, which FastAPI does not. Uvicorn leaves the body out."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._app({**scope, "method": "GET"} if scope.get("method") == "HEAD" else scope, receive, send)
 
 
 async def _refuse_invalid(request: Request, error: RequestValidationError) -> Response:
@@ -97,15 +115,12 @@ def _replay_routes(replay: Replay) -> APIRouter:
         replay.control(wish)
         return replay.transport()
 
-    if replay.has_video:
-        from adapose.server.pictures import Pictures  # a live server has no use for a video decoder's memory
-
-        pictures = Pictures(replay.session)
+    if replay.footage.has_video():
 
         @routes.get("/frame", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}, 204: {}})
         def video_frame(time: Annotated[float, Query(allow_inf_nan=False)]) -> Response:
-            """The frame nearest to a time of the session. 204 where the camera had none."""
-            jpeg = pictures.at(time)
+            """The frame nearest to a time of the session. 204 where there is none."""
+            jpeg = replay.footage.jpeg_at(time)
             return Response(jpeg, 200 if jpeg else 204, media_type="image/jpeg")
 
     return routes

@@ -33,10 +33,12 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         link, source, models = self._pipeline.link, self._pipeline.source, self._pipeline.models
         yield GaugeMetricFamily("adapose_healthy", "1 while /api/health is ok.", self._pipeline.health().ok)
-        yield GaugeMetricFamily("adapose_packet_rate_hertz", "Over the last two seconds.", link.packet_rate_hz)
+        yield GaugeMetricFamily("adapose_packet_rate_hertz", "Over the last five seconds.", link.packet_rate_hz)
+        if link.is_good is not None:
+            yield GaugeMetricFamily("adapose_link_good", "1 while the link has no fault.", link.is_good)
         if isinstance(source, Router):
-            yield CounterMetricFamily("adapose_packets", "Received.", source.tally.received)
-            yield CounterMetricFamily("adapose_packets_lost", "In the air or after the router.", source.tally.lost)
+            yield CounterMetricFamily("adapose_packets", "Received.", source.stream.received)
+            yield CounterMetricFamily("adapose_packets_lost", "In the air or after the router.", source.stream.lost)
         rssi = GaugeMetricFamily("adapose_rssi_decibels", "Above the noise.", labels=["antenna"])
         for antenna, level in enumerate(link.rssi_db, start=1):
             if level is not None:

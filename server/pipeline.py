@@ -9,11 +9,12 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from adapose.errors import AdaposeError
+from adapose.link.stream import LATE_NS
 from adapose.packets import Packets
 from adapose.server.broadcast import Broadcast
 from adapose.server.messages import Health, LinkStatus, PoseMessage, SignalMessage, StatusMessage
 from adapose.server.served_model import ServedModel
-from adapose.server.sources import LATE_NS, PacketSource, Replay
+from adapose.server.sources import PacketSource, Replay
 from adapose.server.spectra import Spectra
 
 _STATUS_INTERVAL_S = 0.25
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 
 class Pipeline:
     def __init__(self, source: PacketSource, models: Sequence[Path]) -> None:
-        self.source, self.models = source, [ServedModel(path, source) for path in models]
+        self.source, self.models = source, [ServedModel(path, source, beside=models) for path in models]
         self.replay = source if isinstance(source, Replay) else None
         self.link = source.status()
         self.statuses = Broadcast(self._status())
@@ -81,9 +82,10 @@ class Pipeline:
             if not packets:
                 continue
             newest_ns = int(packets.time_ns[-1])
-            is_late = self.source.now_ns() - newest_ns >= LATE_NS
+            # A backlog is context for the next pose, but gets none of its own.
+            is_usable = self.source.now_ns() - newest_ns < LATE_NS and not self.link.problem
             for index, tracker in enumerate(trackers):
-                for pose in tracker.push(packets, is_late=is_late):
+                for pose in tracker.push(packets, is_usable=is_usable):
                     loop.call_soon_threadsafe(self._publish, index, pose)
             is_behind = any(tracker.predictor.front_end.is_behind(newest_ns) for tracker in trackers)
             if signal_viewers:

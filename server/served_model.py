@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from adapose.errors import AdaposeError
@@ -21,8 +22,9 @@ class ServedModel:
     tracker: Tracker
     status: ModelStatus
 
-    def __init__(self, path: Path, source: PacketSource) -> None:
-        self._path, self._source = path.absolute(), source
+    def __init__(self, path: Path, source: PacketSource, beside: Sequence[Path]) -> None:
+        """`beside` has the models that this one's name must tell it from."""
+        self._path, self._source, self._beside = path.absolute(), source, beside
         self._loaded = self._seen = self._stamp()
         self._load(Model(path))
         self.poses = Broadcast(self.tracker.without_pose(source.status()))
@@ -48,13 +50,14 @@ class ServedModel:
     def _load(self, model: Model) -> None:
         self.tracker, card = Tracker(model, self._source), model.card
         self.status = ModelStatus(
-            name=self._path.resolve().name,
+            name=_distinct_name(self._path, self._beside),
             network=card.network,
             csi_shape=card.front_end.shape,
             image_size=card.image_size,
             joints=JOINT_NAMES,
             simulated=card.is_simulated,
             adaptations=sum(run.command == "adapt" and not run.was_undone for run in card.history),
+            adapt_command=self.tracker.adapt_command,
             loaded_at=time.time(),
             problem=None,
         )
@@ -65,3 +68,12 @@ class ServedModel:
         except OSError:
             return []
         return [(file.st_ino, file.st_size, file.st_mtime_ns) for file in files]
+
+
+def _distinct_name(path: Path, others: Sequence[Path]) -> str:
+    """The shortest end of a path with which no other ends, such as "a/model" beside "b/model"."""
+    parts, length = path.resolve().parts, 1
+    rivals = {other.resolve().parts for other in others} - {parts}
+    while any(rival[-length:] == parts[-length:] for rival in rivals):
+        length += 1
+    return str(Path(*parts[-length:]))

@@ -20,6 +20,8 @@ from adapose.server.sources import Replay, Router
 from adapose.session import Session
 
 DEFAULT_PORT = 8000
+STALLED_S = 10.0
+"""A viewer whose connection takes nothing for this long is dropped."""
 _SEND_BUFFER_BYTES = 8192
 
 
@@ -42,8 +44,8 @@ def serve(
     if against and not model:
         raise AdaposeError("--against needs a model to compare with. Give one: adapose serve MODEL --against OTHER")
     token = None if host in LOOPBACK_NAMES and not allow_hosts else stored_token()
-    shows_video = model is not None and (share_video or not token)
-    packets = Replay(source, shows_video=shows_video) if isinstance(source, Session) else Router(source)
+    shares_video = model is not None and (share_video or not token)
+    packets = Replay(source, shares_video=shares_video) if isinstance(source, Session) else Router(source)
     pipeline = Pipeline(packets, [Path(path) for path in (model, against) if path])
     if isinstance(source, Session):
         has_phase = all(piece.has_phase for piece in islice(source.packets(), 1))
@@ -56,6 +58,7 @@ def serve(
         proxy_headers=False,
         ws=_UnbufferedWebSocket,
         ws_per_message_deflate=False,
+        ws_ping_interval=5,  # finds a viewer that has stopped reading before its buffers fill
         ws_max_size=1024,
         timeout_graceful_shutdown=2,
     )
@@ -80,7 +83,19 @@ def listen(host: str, port: int) -> socket.socket:
 class _UnbufferedWebSocket(WebSocketsSansIOProtocol):
     """The usual buffers would hold minutes of poses for a slow viewer, where none could be dropped any more."""
 
+    _stalled: asyncio.TimerHandle | None = None
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         self.transport.set_write_buffer_limits(0)
         transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        # An orderly close would wait for the buffer to empty, and so for ever.
+        self._stalled = self.loop.call_later(STALLED_S, self.transport.abort)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        if self._stalled:
+            self._stalled.cancel()

@@ -25,16 +25,18 @@ def recording_display(hint: str = "", *, guided: bool) -> Iterator[Callable[[Liv
         nonlocal logged_at_s, last_words
         words, left_s = prompt_at(status.seconds) if guided else ("", 0)
         is_new, last_words = words != last_words, words
+        fault = f"\n{status.link_fault.symptom}" if status.link_fault else ""  # the warning gave the cure
         if not stderr.is_terminal:
             if is_new or time.monotonic() - logged_at_s >= _LOG_INTERVAL_S:
                 logged_at_s = time.monotonic()
-                stderr.print(f"{words}: " * guided + f"{status}{hint}", soft_wrap=True)
+                prompt = f"{words}: " if guided else ""
+                stderr.print(f"{prompt}{status}{hint}{fault}", soft_wrap=True)
             return
         if is_new:
             stderr.bell()
-        large = banner(words, stderr.width, max(1, stderr.height - 4)) + "\n" if guided else ""
+        large = banner(words, stderr.width, max(1, stderr.height - 5)) + "\n" if guided else ""
         heading = f"{words}, {math.ceil(left_s)} s" if guided else "Recording"
-        live.update(Text(f"{large}{heading}{hint}\n{status}"), refresh=True)
+        live.update(Text(f"{large}{heading}{hint}\n{status}{fault}"), refresh=True)
 
     live = Live(Text("Waiting for the router and the camera"), console=stderr, auto_refresh=False, transient=guided)
     if stderr.is_terminal:

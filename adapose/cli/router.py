@@ -13,6 +13,7 @@ from adapose.deploy.doctor import diagnose
 from adapose.deploy.image import Kind, published_image
 from adapose.errors import AdaposeError
 from adapose.link.address import find_router, parse_host
+from adapose.link.quality import describe_levels, describe_rate, find_faults
 from adapose.link.survey import survey
 from adapose.outputs import new_file
 from adapose.progress import stderr
@@ -124,22 +125,22 @@ def doctor(*, router: str | None = None) -> None:
 
 @app.command(sort_key=3)
 def status(*, router: str | None = None) -> None:
-    """Listen to the receiver for two seconds, and say what arrives.
+    """Listen to the receiver for two seconds, say what arrives, and judge the link.
 
     Args:
         router: The receiver, as HOST[:PORT]. Default: from adapose.toml.
     """
     found = survey(find_router(router))
-    asked = f" of {found.probe_rate_hz}" if found.probe_rate_hz else ""
     rows = {
         "Source": found.source,
-        "Packets": f"{found.rate_hz:.0f}{asked} a second, jitter {found.jitter_ms:.2f} ms",
+        "Packets": f"{describe_rate(found)} a second, jitter {found.jitter_ms:.2f} ms",
         "Shapes": ", ".join(f"{count} of {shape}" for shape, count in found.records.shapes().most_common()),
-        "RSSI, dB": " / ".join(f"{level:.0f}" for level in found.rssi_db),
+        "RSSI, dB": describe_levels(found.rssi_db),
         "Lost in the air or kernel": f"{found.share_lost_before_router:.1%}",
         "Lost after the router": str(found.lost_after_router),
         "Set aside by the router": ", ".join(f"{count} {cause}" for cause, count in found.set_aside.items()),
         "Clock error": f"at most {found.clock_error_ms:.2f} ms",
+        "Verdict": "\n".join(map(str, find_faults(found))) or "The link is good.",
     }
     print_rows({name: value or "none" for name, value in rows.items()})
 

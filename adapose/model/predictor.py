@@ -80,10 +80,10 @@ class Predictor:
         return Poses(steps.time_ns[skipped:][measured], *shown, presence, strangeness > 1)
 
 
-def has_room_changed(is_strange: Bools) -> bool:
-    """Whether most of any ten seconds was strange. Somebody next to a router looks strange too, but not for long."""
-    counts = np.cumsum(np.r_[np.zeros(ROOM_CHECK_STEPS), is_strange])
-    return bool((counts[ROOM_CHECK_STEPS:] - counts[:-ROOM_CHECK_STEPS] > _CHANGED_SHARE * ROOM_CHECK_STEPS).any())
+def has_room_changed(is_strange: Bools, steps: int = ROOM_CHECK_STEPS) -> bool:
+    """Whether most of any `steps` in a row were strange. Somebody next to a router looks so too, but not for long."""
+    counts = np.cumsum(np.r_[np.zeros(steps), is_strange])
+    return bool((counts[steps:] - counts[:-steps] > _CHANGED_SHARE * steps).any())
 
 
 def steps_per_call(context_steps: int) -> int:

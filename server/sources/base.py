@@ -2,17 +2,20 @@
 
 import math
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from adapose.arrays import Floats, Ints
 from adapose.frontend.resampling import resample
+from adapose.link.meter import Reading
+from adapose.link.quality import Fault, weak_below_db
 from adapose.packets import Packets, Source
 from adapose.server.messages import LinkStatus
 
-LATE_NS = 500_000_000
-"""An older packet is a backlog. It is context for the next pose, but gets none of its own."""
+MAX_FRAME_DISTANCE_NS = 500_000_000
+"""A frame that is farther than this from a moment does not show it."""
 
 
 class Truth(NamedTuple):
@@ -54,3 +57,29 @@ class PacketSource(ABC):
     @abstractmethod
     def reset(self) -> None:
         """Lets go of whatever is open. The next `receive` starts afresh."""
+
+    @abstractmethod
+    def adapt_command(self, model: Path) -> str:
+        """The command that adapts a model to the room that these packets are from."""
+
+
+def describe_link(
+    reading: Reading, faults: list[Fault], *, share_lost: float | None = None, latency_ms: float | None = None
+) -> LinkStatus:
+    """A reading and its faults, as the API gives them."""
+    fault = next(iter(faults), None)
+    return LinkStatus(
+        state=reading.state,
+        source=reading.source,
+        is_good=not fault if fault or reading.counted_s else None,
+        failed_check=fault and fault.check,
+        problem=str(fault) if fault and fault.is_fatal else None,
+        advice=str(fault) if fault and not fault.is_fatal else None,
+        csi_shape=reading.shape,
+        packet_rate_hz=round(reading.rate_hz, 1),
+        probe_rate_hz=reading.probe_rate_hz or None,
+        share_lost=share_lost,
+        rssi_db=[None if math.isnan(level) else round(level, 1) for level in reading.rssi_db],
+        weak_below_db=round(weak_below_db(reading.rssi_db), 1),
+        latency_ms=latency_ms,
+    )

@@ -3,17 +3,22 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from adapose.errors import AdaposeError
 from adapose.frontend import STEP_NS
+from adapose.link.meter import LinkMeter
+from adapose.link.quality import find_faults
+from adapose.link.stream import LATE_NS
+from adapose.model.advice import adapt_command
 from adapose.packets import Packets
 from adapose.server.messages import LinkStatus, ReplayControl, ReplayStatus
-from adapose.server.sources.base import LATE_NS, PacketSource, Truth
-from adapose.server.sources.meter import Meter
+from adapose.server.sources.base import PacketSource, describe_link
+from adapose.server.sources.footage import Footage
 from adapose.session import Session
 
-_LEAD_IN_NS = 4_000_000_000  # more than a network remembers, so the pose after a jump is the one that playing gives
+LEAD_IN_NS = 4_000_000_000  # more than a network remembers, so the pose after a jump is the one that playing gives
 _SHORTEST_NS = 700_000_000  # a window, and a few poses
 
 
@@ -25,17 +30,14 @@ class _Playhead(NamedTuple):
 
 
 class Replay(PacketSource):
-    def __init__(self, session: Session, *, shows_video: bool) -> None:
-        self.session, self.kind, self._meter = session, session.replay_source, Meter()
+    def __init__(self, session: Session, *, shares_video: bool) -> None:
+        self.session, self.kind, self._meter = session, session.replay_source, LinkMeter()
         self._start_ns, self._end_ns = session.packet_span_ns()
         if self._end_ns - self._start_ns < _SHORTEST_NS:
             raise AdaposeError(f"{session.path} has too few packets to replay. Record for longer.")
         self._playhead, self.position_ns = _Playhead(self._start_ns, time.monotonic_ns()), self._start_ns
-        is_its_own = session.video_path.is_file() and not session.video_path.is_symlink()
-        self.has_video = shows_video and is_its_own and session.is_aligned
-        if session.is_aligned and session.info.image_size and (labels := session.labels()):
-            self.truth = Truth(labels.time_ns, labels.keypoints / session.info.image_size)
-        self._take = 0
+        self.footage = Footage(session, (self._start_ns, self._end_ns), shares_video=shares_video)
+        self.truth, self._take = self.footage.truth, 0
         self.reset()
 
     def reset(self) -> None:
@@ -56,21 +58,28 @@ class Replay(PacketSource):
         return self._playhead.playing_since_ns is not None
 
     def control(self, wish: ReplayControl) -> None:
-        position_ns = (
-            self._playhead_ns if wish.time is None else min(max(wish.time * 1e9, self._start_ns), self._end_ns)
-        )
+        position_ns = min(max(self._wished_ns(wish), self._start_ns), self._end_ns)
         is_playing = self.is_playing if wish.playing is None else wish.playing
         self._playhead = _Playhead(round(position_ns), time.monotonic_ns() if is_playing else None)
 
     def transport(self) -> ReplayStatus:
+        playhead_ns = self._playhead_ns
+        frame = self.footage.frame_at(playhead_ns)
         return ReplayStatus(
             name=self.session.path.resolve().name,
             playing=self.is_playing,
-            time=self._playhead_ns / 1e9,
+            time=playhead_ns / 1e9,
             start=self._start_ns / 1e9,
             end=self._end_ns / 1e9,
-            has_video=self.has_video,
+            frame=frame,
+            frame_time=self.footage.frame_time_ns[frame] / 1e9,
+            last_frame=len(self.footage.frame_time_ns) - 1,
+            has_video=self.footage.has_video(),
+            notice=self.footage.notice(playhead_ns),
         )
+
+    def adapt_command(self, model: Path) -> str:
+        return adapt_command(model, self.session.path)
 
     def now_ns(self) -> int:
         return (self._read_until_ns or 0) - self.shown_offset_ns
@@ -80,8 +89,8 @@ class Replay(PacketSource):
             self.position_ns = self._read_until_ns
         time.sleep((STEP_NS - time.monotonic_ns() % STEP_NS) / 1e9)
         position_ns = self._playhead_ns
-        if self._read_until_ns is None or not 0 <= position_ns - self._read_until_ns <= _LEAD_IN_NS:
-            self._pieces, self._waiting, self._boot_id = self.session.packets(position_ns - _LEAD_IN_NS), None, None
+        if self._read_until_ns is None or not 0 <= position_ns - self._read_until_ns <= LEAD_IN_NS:
+            self._pieces, self._waiting, self._boot_id = self.session.packets(position_ns - LEAD_IN_NS), None, None
         self._read_until_ns = position_ns
         if not (due := list(self._until(position_ns))):
             return None
@@ -100,7 +109,18 @@ class Replay(PacketSource):
             return LinkStatus(
                 state="silent", source=self.kind, problem="The recording has no packets here. Skip ahead."
             )
-        return self._meter.measured(LinkStatus(state="flowing" if self.is_playing else "paused", source=self.kind))
+        reading = replace(self._meter.read(), state="flowing" if self.is_playing else "paused", source=self.kind)
+        cure = "It was recorded like this, so check the link before you record again."
+        return describe_link(reading, [fault._replace(cure=cure) for fault in find_faults(reading)])
+
+    def _wished_ns(self, wish: ReplayControl) -> float:
+        if wish.frame is None:
+            return self._playhead_ns if wish.time is None else wish.time * 1e9
+        frames_ns = self.footage.frame_time_ns
+        frame = min(max(wish.frame, 0), len(frames_ns) - 1)
+        # A pose is from up to a step before the position. So the one nearest to the frame shows half a step after it.
+        until_next_ns = frames_ns[frame + 1] - frames_ns[frame] if frame + 1 < len(frames_ns) else STEP_NS
+        return float(frames_ns[frame] + min(until_next_ns, STEP_NS) // 2)
 
     def _until(self, position_ns: int) -> Iterator[Packets]:
         while piece := self._waiting or next(self._pieces, None):

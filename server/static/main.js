@@ -2,12 +2,12 @@
 
 import { byId, isOn, write } from "./dom.js";
 import { createFraming, WHOLE } from "./framing.js";
+import { showLink } from "./link.js";
 import { showFrame, showReplay } from "./replay.js";
-import { followSignal, showLink } from "./signal.js";
+import { followSignal } from "./signal.js";
 import { Stage } from "./stage.js";
-import { follow } from "./stream.js";
+import { follow, LOSSES } from "./stream.js";
 
-const OFFLINE = { problem: "No connection to the server. Check that `adapose serve` is running." };
 const stages = [];
 const frame = createFraming();
 
@@ -27,6 +27,12 @@ function showStatus({ link, models, replay }) {
   showMark(link, replay);
   showLink(link, stages[0]?.pose.latency_ms);
   showReplay(replay);
+  write(byId("replay-notice"), (models.length && replay?.notice) || "");
+}
+
+function showLoss(loss) {
+  showMark({});
+  showLink({ problem: LOSSES[loss].join(". ") });
 }
 
 function followPose({ time, label }) {
@@ -36,7 +42,8 @@ function followPose({ time, label }) {
 
 // "Live" is a promise about this moment; the other two marks stay for as long as they are true.
 function showMark({ source, state }, replay) {
-  const mark = source === "live" && state !== "flowing" ? null : source;
+  const isCurrent = state === "flowing" && !stages.some((stage) => stage.pose.state in LOSSES);
+  const mark = source === "live" && !isCurrent ? null : source;
   const words = mark === "simulated" && replay ? "simulated replay" : (mark ?? "no signal");
   document.body.dataset.source = mark ?? "";
   write(byId("source"), replay && !replay.playing ? `${words}, paused` : words);
@@ -53,15 +60,21 @@ function draw(nowMs, lastMs = nowMs) {
   requestAnimationFrame((nextMs) => draw(nextMs, nowMs));
 }
 
+// As aria-keyshortcuts writes it.
+function keyName({ key, shiftKey }) {
+  if (key.startsWith("Arrow")) return shiftKey ? `Shift+${key}` : key;
+  return key === " " ? "Space" : key.toUpperCase();
+}
+
 for (const button of document.querySelectorAll("[aria-keyshortcuts]")) {
-  button.title = `Key: ${button.ariaKeyShortcuts}`;
+  button.title = `${button.ariaLabel ?? "Key"}: ${button.ariaKeyShortcuts}`;
   button.onpointerup = () => button.blur(); // or Space would press it again
   if (button.ariaPressed) button.onclick = () => (button.ariaPressed = !isOn(button.id));
 }
 addEventListener("keydown", (event) => {
   const isForFocused = event.key === " " && event.target.matches("button");
   if (isForFocused || event.ctrlKey || event.metaKey || event.altKey) return;
-  const name = event.key === " " ? "Space" : event.key.toUpperCase();
+  const name = keyName(event);
   const button = [...document.querySelectorAll("button")].find(
     (each) => each.ariaKeyShortcuts === name && each.offsetParent,
   );
@@ -70,6 +83,6 @@ addEventListener("keydown", (event) => {
 });
 byId("zoom").ariaPressed = !matchMedia("(prefers-reduced-motion)").matches;
 
-follow("ws/status", { onMessage: showStatus, onLost: () => (showMark({}), showLink(OFFLINE)) });
+follow("ws/status", { onMessage: showStatus, onLost: showLoss });
 followSignal();
 requestAnimationFrame(draw);

@@ -1,4 +1,4 @@
-// Play, pause and scrubbing, and the session's video.
+// Play, pause, stepping and scrubbing, and the session's video.
 
 import { byId, write } from "./dom.js";
 
@@ -16,11 +16,12 @@ export function showReplay(status) {
 
 function show(status) {
   if (!(replay = status)) return;
-  const { playing, time, start, end } = status;
+  const { playing, time, start, end, frame } = status;
   const text = `${clock(time - start)} / ${clock(end - start)}`;
   Object.assign(slider, { min: start, max: end, value: time, ariaValueText: text });
   write(byId("play"), playing ? "Pause" : "Play");
   write(byId("clock"), text);
+  write(byId("frame"), `Frame ${frame}`);
 }
 
 function clock(seconds) {
@@ -44,20 +45,26 @@ function oneAtATime(request) {
   };
 }
 
-const post = oneAtATime((wish) =>
-  fetch("api/replay", { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(wish) }),
-);
+const post = oneAtATime(async (wish) => {
+  const postedAt = performance.now();
+  const headers = { "Content-Type": "application/json" };
+  const response = await fetch("api/replay", { method: "POST", headers, body: JSON.stringify(wish) });
+  const status = await response.json();
+  if (response.ok && wishedAt <= postedAt) show(status);
+});
 
 function control(wish) {
   wishedAt = performance.now();
   show({ ...replay, ...wish });
-  post(wish);
+  post("time" in wish ? { ...wish, frame: null } : wish); // a frame that is still waiting would win over the time
 }
 
 const jumpTo = (time) => control({ time: Math.min(Math.max(time, replay.start), replay.end) });
+const stepTo = (frame) => control({ playing: false, frame: Math.min(Math.max(frame, 0), replay.last_frame) });
 
+// While playing, the picture follows the pose at `time`. In a pause it is the frame whose number is shown.
 export const showFrame = oneAtATime(async ({ time, canvases }) => {
-  const response = await fetch(`api/replay/frame?time=${time}`);
+  const response = await fetch(`api/replay/frame?time=${replay?.playing === false ? replay.frame_time : time}`);
   const picture = response.status === 200 ? await createImageBitmap(await response.blob()) : null;
   for (const canvas of canvases) {
     Object.assign(canvas, { width: picture?.width ?? 0, height: picture?.height ?? 0 });
@@ -68,9 +75,7 @@ export const showFrame = oneAtATime(async ({ time, canvases }) => {
 
 byId("play").onclick = () => control({ playing: !replay.playing });
 slider.oninput = () => jumpTo(slider.valueAsNumber);
-addEventListener("keydown", (event) => {
-  const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (!replay || !direction || event.altKey || event.metaKey) return;
-  event.preventDefault();
-  jumpTo(replay.time + direction * (event.shiftKey ? 0.032 : JUMP_S));
-});
+byId("second-back").onclick = () => jumpTo(replay.time - JUMP_S);
+byId("second-on").onclick = () => jumpTo(replay.time + JUMP_S);
+byId("frame-back").onclick = () => stepTo(replay.frame - 1);
+byId("frame-on").onclick = () => stepTo(replay.frame + 1);

@@ -1,6 +1,6 @@
-// The link's figures, the waterfall and the Doppler view. The colour scales are fixed, so two placements can be compared.
+// The waterfall and the Doppler view. The colour scales are fixed, so two placements can be compared.
 
-import { byId, create, write } from "./dom.js";
+import { byId } from "./dom.js";
 import { follow } from "./stream.js";
 
 const STEP_S = 0.032;
@@ -44,36 +44,6 @@ export function followSignal() {
       lastTime = time + (rows.length - 1) * STEP_S;
     },
   });
-}
-
-export function showLink(link, latencyMs) {
-  const figure = (id, value, digits) => write(byId(id), value?.toFixed(digits) ?? "–");
-  figure("rate", link.packet_rate_hz, 0);
-  figure("loss", link.share_lost == null ? null : 100 * link.share_lost, 1);
-  figure("latency", link.latency_ms == null ? null : (latencyMs ?? link.latency_ms), 0);
-  write(byId("link-notice"), link.problem ?? link.advice ?? "");
-  byId("signal").toggleAttribute("data-stopped", Boolean(link.problem));
-  const levels = link.rssi_db ?? [];
-  byId("rssi").replaceChildren(
-    ...levels.map((level, antenna) => {
-      const row = create("label", { textContent: level?.toFixed(0) ?? "–" });
-      row.append(
-        create("meter", {
-          max: 70,
-          low: 15,
-          high: 25,
-          optimum: 50,
-          value: level ?? 0,
-          ariaLabel: `Antenna ${antenna + 1}`,
-        }),
-      );
-      return row;
-    }),
-  );
-  if (levels.length)
-    byId("antennas").replaceChildren(
-      ...levels.map((_, index) => create("span", { textContent: levels.length - index })),
-    );
 }
 
 // Returns a function that scrolls by `shift` columns, and paints new ones at the right edge.

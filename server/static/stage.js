@@ -2,25 +2,23 @@
 
 import { byId, set, write } from "./dom.js";
 import { createRegions, createSkeleton, limbWidth } from "./skeleton.js";
-import { follow } from "./stream.js";
+import { follow, LOSSES } from "./stream.js";
 
 const EASE_MS = 40; // fills in between poses on a faster screen
 const GRID_CELLS = 16;
 const NOTICES = {
+  connecting: ["Connecting", ""],
   tracking: ["", ""],
-  changed: ["The room has changed", "Poses are rough. Run `adapose calibrate` again."],
-  empty: ["Nobody here", "The model sees an empty room. If somebody is there, run `adapose calibrate` again."],
+  changed: ["The room has changed", ""],
+  empty: ["Nobody here", "The model sees an empty room."],
   warming: ["Warming up", "A pose needs half a second of packets without a gap."],
   waiting: ["Waiting for the router", ""],
   stale: ["No poses", ""],
-  offline: [
-    "No connection to the server",
-    "Check the network, and that `adapose serve` is running. This page keeps trying.",
-  ],
+  ...LOSSES,
 };
 
 export class Stage {
-  pose = { state: "offline" };
+  pose = { state: "connecting" };
   #eased = {};
   #limbWidth = 0;
 
@@ -33,18 +31,20 @@ export class Stage {
     this.drawRegions = createRegions(part(".radii"), model.joints);
     this.stop = follow(`ws/poses?model=${index}`, {
       onMessage: (pose) => (this.#show(pose), onPose(pose)),
-      onLost: () => this.#show({ state: "offline" }),
+      onLost: (loss) => this.#show({ state: loss }),
     });
+    this.#show(this.pose);
   }
 
   describe(model) {
     const [width, height] = (this.size = model.image_size);
     const adapted = model.adaptations ? "adapted" : "not adapted";
-    write(this.part(".name"), model.name);
+    if (this.part(".name").textContent !== model.name) this.part(".name").textContent = model.name;
     write(
       this.part(".about"),
       model.problem ?? `${model.network}, ${adapted}${model.simulated ? ", trained on simulated data" : ""}`,
     );
+    write(this.part("details div"), `Adapt the model: \`${model.adapt_command}\``);
     const cell = width / GRID_CELLS;
     const columns = Array.from({ length: GRID_CELLS + 1 }, (_, index) => `M${index * cell} 0V${height}`);
     const rows = Array.from({ length: Math.floor(height / cell) + 1 }, (_, index) => `M0 ${index * cell}H${width}`);
@@ -81,7 +81,7 @@ export class Stage {
     this.element.toggleAttribute("data-changed", Boolean(pose.advice));
     this.element.toggleAttribute("data-labelled", Boolean(pose.label));
     write(this.part("h2"), title);
-    write(this.part(".notice p"), pose.problem ?? advice);
+    write(this.part(".notice p"), pose.problem ?? pose.advice ?? advice);
   }
 }
 

@@ -80,7 +80,9 @@ def test_a_healthy_pair_passes_records_stops_and_starts(patient):
 
     patient.send(sequence_step=2)
     status = adapose("router", "status")
-    assert re.search(r"Lost in the air or kernel +(50|49)\.\d%\n +Lost after the router +0\n", status)
+    lost = re.search(r"Lost in the air or kernel +(.*)%\n +Lost after the router +0\n", status)
+    assert float(lost[1]) == pytest.approx(50, abs=3)
+    assert re.search(r"Verdict +\d+% of the packets are lost", status)
     assert "40 / 42 / 38" in status
 
     adapose("router", "stop")
@@ -148,6 +150,7 @@ def test_faults_in_the_stream(patient):
         ({"packets": random_packets(9, (2, 1, 114))}, "CSI shape", "three antennas"),
         ({"packets": PACKETS[:1]}, "CSI shape", "same CSI"),
         ({"rssi_db": (45, 12, 44)}, "antennas", "Antenna 2 is weak"),
+        ({"rssi_db": (-128, 45, 8)}, "antennas", "Antenna 3 is weak. Antenna 1 has no RSSI"),
         ({"rssi_db": (9, 12, 8)}, "antennas", "signal is weak"),
         ({"time_us": 0}, "clock", "advanced 0.00 s"),
     ]:

@@ -1,9 +1,11 @@
 import shutil
 import stat
 import sys
+from urllib.parse import urlsplit
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -60,7 +62,10 @@ def test_any_other_address_needs_the_token_and_gets_no_video(model, filmed, page
         statuses = [httpx.get(base + "api/pose", params={"token": offered}).status_code for offered in ("", "é", token)]
         assert statuses == [403, 403, 200]
         bearer = {"Authorization": f"Bearer {token}"}
-        assert httpx.get(base + "metrics", headers=bearer).status_code == 200
+        for scheme, status in ("Bearer", 200), ("bearer", 200), ("Basic", 403):
+            assert httpx.get(base + "metrics", headers={"Authorization": f"{scheme} {token}"}).status_code == status
+        behind_a_login = {"Authorization": "Basic bWU6cHc=", "Cookie": f"adapose_token={token}"}
+        assert httpx.get(base + "metrics", headers=behind_a_login).status_code == 200
         assert httpx.get(base + "metrics", headers=bearer | {"Host": "elsewhere.example"}).status_code == 403
         assert httpx.get(base + "api/replay/frame?time=1", headers=bearer).status_code == 404
         with pytest.raises(InvalidStatus, match="403"):
@@ -72,6 +77,33 @@ def test_any_other_address_needs_the_token_and_gets_no_video(model, filmed, page
     assert stat.S_IMODE(token_file().stat().st_mode) == 0o600
 
     # The token outlives the server, and a name for a proxy needs it even on loopback.
-    with serving(model.path, "--replay", filmed.path, "--allow-host", "poses.example", "--share-video") as server:
+    with serving(model.path, "--replay", filmed.path, "--allow-host", "poses.example:8443", "--share-video") as server:
         frame, proxied = server.address.partition("?")[0] + "api/replay/frame?time=1", {"Host": "poses.example"}
         assert [httpx.get(frame, headers=proxied | each).status_code for each in ({}, bearer)] == [403, 200]
+        for host, origin, status in [
+            ("poses.example:8443", "https://poses.example:8443", 200),
+            ("poses.example", "https://poses.example:8443", 200),
+            ("poses.example:8443", "https://poses.example:9", 403),
+        ]:
+            assert httpx.get(frame, headers=bearer | {"Host": host, "Origin": origin}).status_code == status
+
+
+def test_a_missing_or_replaced_token_is_named_on_a_readable_page(model, simulated, page):
+    page.expected_errors += ["403", "ERR_CONNECTION_"]  # the browser's own reports
+    page.set_viewport_size({"width": 320, "height": 640})
+    arguments = model.path, "--replay", simulated.path, "--allow-host", "poses.example"
+    with serving(*arguments) as server:
+        base, _, token = server.address.partition("?token=")
+        assert page.goto(base).status == 403
+        expect(page.get_by_role("heading")).to_have_text("This server needs its token")
+        assert "system-ui" in page.evaluate("getComputedStyle(document.body).fontFamily")
+        page.get_by_label("Token").fill(token)
+        page.get_by_role("button", name="Open").click()
+        assert_skeleton_moves(page)
+    token_file().unlink()
+    with serving(*arguments, "--port", urlsplit(base).port):
+        expect(page.locator(".notice p")).to_contain_text("token", timeout=20_000)
+        expect(page.locator("#link-notice")).to_contain_text("token", timeout=20_000)
+        page.reload()
+        expect(page.get_by_role("heading")).to_have_text("The token is wrong, or has been replaced")
+        page.close()

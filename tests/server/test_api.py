@@ -11,8 +11,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from adapose.model import Predictor
 from adapose.packets import Packets
-from adapose.server.messages import LinkStatus
-from adapose.server.sources.meter import Meter
 from adapose.server.spectra import BANDS, Spectra
 from adapose.simulator.feeds import replayed_feed, simulated_feed
 from adapose.simulator.room import random_room
@@ -125,10 +123,11 @@ def test_the_doppler_view_peaks_at_the_rate_of_change():
     assert np.shape(message.amplitudes_db) == (len(doppler_db), 3 * BANDS)
 
 
-def test_the_meter_survives_times_that_run_backwards():
-    meter = Meter()
-    meter.add(random_packets(31, rate_hz=10)[::-1])
-    assert meter.measured(LinkStatus(state="flowing", source="live")).packet_rate_hz == 10
+@pytest.mark.parametrize("route", ["", "api/health", "api/pose", "api/link", "metrics", "openapi.json", "absent"])
+def test_head_is_answered_as_get_is(url, route):
+    with httpx.Client(base_url=url) as client:  # a body after HEAD would spoil the next answer on its connection
+        head, get = client.head(route), client.get(route)
+    assert (head.status_code, head.headers["content-type"]) == (get.status_code, get.headers["content-type"])
 
 
 def test_a_comparison_needs_two_models(model, simulated):

@@ -2,13 +2,14 @@
 
 import configparser
 import json
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -36,6 +37,16 @@ run = onnxruntime.InferenceSession.run
 onnxruntime.InferenceSession.run = lambda *given: (outputs := run(*given), time.sleep(0.1 * len(outputs[0])))[0]
 adapose.cli.main.main()
 """
+IMPATIENT = "import adapose.cli.main, adapose.server.serving as serving; serving.STALLED_S = 1; adapose.cli.main.main()"
+
+
+@contextmanager
+def changed_server(code, model, router):
+    """Yields the address of a server that `code` starts."""
+    command = [sys.executable, "-c", code, "serve", model.path, "--router", str(router.address), "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, ExitStack() as stack:
+        stack.callback(server.kill)
+        yield server.stdout.readline().split()[1]
 
 
 @pytest.fixture
@@ -68,10 +79,7 @@ def test_a_server_that_was_held_up_skips_to_the_newest_packets(model, router):
 
 
 def test_a_heavy_model_skips_steps_instead_of_falling_behind(model, router):
-    command = [sys.executable, "-c", SLOWED, "serve", model.path, "--router", str(router.address), "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, ExitStack() as stack:
-        stack.callback(server.kill)
-        poses = stack.enter_context(pose_stream(server.stdout.readline().split()[1]))
+    with changed_server(SLOWED, model, router) as url, pose_stream(url) as poses:
         wait_for(poses, "tracking")
         times_s = [pose["time"] for pose in islice(poses, 30) if pose["keypoints"]]
     assert np.median(np.diff(times_s)) > 0.09
@@ -135,6 +143,20 @@ def test_viewers_past_the_limit_are_told_so(router):
         with pytest.raises(ConnectionClosed, match="viewers already"):
             viewers[-1].recv(10)
         assert json.loads(viewers[-2].recv(10))["models"] == []
+
+
+def test_a_viewer_that_never_reads_loses_its_place(model, router):
+    def viewers():
+        return float(re.search(r"^adapose_viewers (.*)", httpx.get(url + "metrics").text, re.MULTILINE)[1])
+
+    with changed_server(IMPATIENT, model, router) as url, socket.socket() as narrow, pose_stream(url) as poses:
+        narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2048)
+        narrow.connect(("127.0.0.1", urlsplit(url).port))
+        with stream(url, "poses", sock=narrow, max_queue=1, close_timeout=0):
+            wait_until(lambda: viewers() == 2)
+            wait_until(lambda: viewers() == 1)
+        now_s = time.time()
+        assert next(pose for pose in poses if pose["sent_at"] > now_s)
 
 
 def test_the_systemd_unit_starts_the_server_and_knows_its_exit_status(model, router, tmp_path):

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 from adapose.link.address import RouterAddress
 from adapose.link.protocol import Batch
+from adapose.settings import secrets_file
 
 from .driver import TRANSMITTER, FakeDriver
 
@@ -34,6 +35,13 @@ def receiving(program, options=("--peer", TRANSMITTER), port=0, slots=256, earli
                 assert process.poll() is None, "the agent died"
             finally:
                 process.kill()
+
+
+def remember_token(address):
+    """Lets commands log in to a receiver, as `router setup` would."""
+    secrets_file().parent.mkdir(parents=True, exist_ok=True)
+    secrets_file().write_text(f'[link_tokens]\n"{address.host}" = "{address.token}"\n')
+    secrets_file().chmod(0o600)
 
 
 def answers(host, port):

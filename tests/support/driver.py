@@ -37,6 +37,11 @@ def probe_records(packets, rate_hz=1000, sender=TRANSMITTER, sequence_step=1, bo
         yield record(**fields | {"time_us": time.monotonic_ns() // 1000 % 2**32} | changes)
 
 
+def losing(records, is_lost):
+    """For `FakeDriver.play`: the probes whose number `is_lost` take their turn on the air, and never arrive."""
+    return (b"" if is_lost(number) else data for number, data in enumerate(records))
+
+
 class FakeDriver:
     """A FIFO in packet mode, so one read is one record. Like the driver, it drops what has no slot and tells nobody."""
 
@@ -82,7 +87,8 @@ class FakeDriver:
                     return
                 if (data := next(records, None)) is None:
                     return
-                self.dropped += not self.offer(data)
+                if data:
+                    self.dropped += not self.offer(data)
 
         self.stop()
         self._stopping.clear()
