@@ -21,7 +21,9 @@ from adapose.outputs import sync_folder
 # MCAP's own reader follows lengths, so one bad length would lose the rest of the file. Our chunks can be found by their
 # shape instead: with one uncompressed message, the two times are equal, and so are the two sizes.
 _CHUNK_START = re.compile(rb"\x06.{8}(?P<body>.{8})(?P=body)(?P<size>.{4}\0{4}).{4}\0{4}(?P=size)", re.DOTALL)
+_DATA_END = struct.pack("<BQ", Opcode.DATA_END, 4)  # how the record that follows the last chunk starts
 _FIRST_CHUNK_WITHIN = 40  # bytes of magic and header
+_MESSAGE_INDEX_BYTES = 31  # for a chunk's one message. It follows the chunk, where there is one; we do not need it
 _DAMAGE = (McapError, ValueError, struct.error, OverflowError)
 
 log = logging.getLogger(__name__)
@@ -34,7 +36,8 @@ class Journal:
         """Channels are numbered from 1 in the order given."""
         self._file = path.open("xb")
         sync_folder(path.parent)
-        self._writer = Writer(self._file, chunk_size=1, compression=CompressionType.NONE, index_types=IndexType.CHUNK)
+        indexes = IndexType.CHUNK | IndexType.MESSAGE  # some readers find no message without the second
+        self._writer = Writer(self._file, chunk_size=1, compression=CompressionType.NONE, index_types=indexes)
         self._writer.start(library="adapose")
         for topic, encoding in encodings_by_topic.items():
             self._writer.register_channel(topic, encoding, schema_id=0)
@@ -67,8 +70,8 @@ def read_journal(path: Path) -> Iterator[Message]:
                 position = found.end()
                 continue
             is_damaged |= found.start() > expected
-            position = expected = end
+            position, expected = end, end + _MESSAGE_INDEX_BYTES
             yield from (message for message in contents if isinstance(message, Message))
         is_finished = data[-len(MCAP0_MAGIC) :] == MCAP0_MAGIC and len(data) > _FIRST_CHUNK_WITHIN
-        if is_damaged or (is_finished and data[expected : expected + 1] != bytes([Opcode.DATA_END])):
+        if is_damaged or (is_finished and _DATA_END not in data[position : expected + len(_DATA_END)]):
             log.warning("Skipped a damaged part of %s.", path)
