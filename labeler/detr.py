@@ -2,18 +2,21 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 
 from adapose.arrays import Bytes
+from adapose.cache import sha256
 from adapose.errors import AdaposeError
 from adapose.labeler.boxes import Box
 from adapose.labeler.imports import hide_broken_torchvision
 from adapose.labeler.runtime import Runtime
 
 REPOSITORY, REVISION = "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
+WEIGHTS_SHA256 = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
 MIN_SCORE, _SURE_SCORE = 0.7, 0.92
 _INPUT_PIXELS = 640 * 480
 _PERSON_CLASS = 1
@@ -64,14 +67,24 @@ class _PeopleOnly(torch.nn.Module):
         return torch.cat([output.pred_boxes, output.logits.softmax(-1)[..., _PERSON_CLASS, None]], -1)
 
 
+def _weights_file() -> Path:
+    """The hub's client checks only a download's length, and never looks at its cache again."""
+    from huggingface_hub import hf_hub_download
+
+    for is_second_try in False, True:
+        path = Path(hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION, force_download=is_second_try))
+        if sha256(path) == WEIGHTS_SHA256:
+            return path
+    raise OSError("the download is damaged: it does not have the published SHA-256")
+
+
 def _pretrained() -> torch.nn.Module:
     hide_broken_torchvision()
-    from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
     from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig, logging
 
     try:
-        weights = load_file(hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION))
+        weights = load_file(_weights_file())
     except Exception as error:  # the hub's client, HTTP and the file each have errors of their own
         raise AdaposeError(
             f"Could not get the person detector, {REPOSITORY}, from huggingface.co ({error}). Try again, set "

@@ -1,11 +1,12 @@
 """`label`: a pose for each frame of each session."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from adapose.arguments import Paths
 from adapose.errors import AdaposeError
 from adapose.labeler.backend import backend_type
 from adapose.labeler.batches import read_batches
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def label(
-    sessions: Iterable[Path | str],
+    sessions: Paths,
     *,
     backend: str = "hrnet",
     checkpoint: Path | str | None = None,

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from adapose.errors import AdaposeError, choose
-from adapose.outputs import new_file
+from adapose.outputs import new_result
 from adapose.progress import progress
 from adapose.session import FrameState, Labels, Session, find_session
 from adapose.session.labels import Mark
@@ -38,9 +38,8 @@ def preview(session: Path | str, out: Path | str, *, overwrite: bool = False) ->
         raise AdaposeError(f"{opened.path} has no video to draw on. `adapose serve MODEL --replay` shows its labels.")
     if not (labels := opened.labels(as_found=True)):
         raise AdaposeError(f"{opened.path} has no labels to draw. Run `adapose label`.")
-    with new_file(Path(out), overwrite=overwrite) as draft:
+    with new_result(Path(out), overwrite=overwrite) as draft:
         write(opened, labels, draft)
-        draft.chmod(0o600)
 
 
 def _write_sheet(session: Session, labels: Labels, path: Path) -> None:

@@ -11,9 +11,8 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from adapose.arrays import Bytes, Floats
-from adapose.cache import cache_path
-from adapose.errors import AdaposeError, choose_device
-from adapose.outputs import new_file
+from adapose.cache import cached
+from adapose.errors import choose_device
 from adapose.progress import progress
 
 # Importing this converter, which OpenVINO does if it can, sends a usage report to Intel.
@@ -46,9 +45,7 @@ class Runtime:
         """`name` identifies the weights. `side_by_side` gives each picture a core, for callers that bring several."""
         if self.device != "cpu":
             return self.in_torch(build())
-        path = cache_path(f"{name}.onnx")
-        if not path.exists():
-            _export(build, path)
+        path = cached(f"{name}.onnx", lambda draft: _export(build, draft))
         return self._in_openvino(path, "THROUGHPUT" if side_by_side else "LATENCY")
 
     def in_torch(self, module: torch.nn.Module) -> Network:
@@ -67,10 +64,7 @@ class Runtime:
         @cache
         def queue_for(shape: tuple[int, ...]) -> Any:  # noqa: ANN401
             core = openvino.Core()
-            try:
-                graph = core.read_model(path)
-            except RuntimeError as error:
-                raise AdaposeError(f"{path} is damaged. Delete it, and it is made again.") from error
+            graph = core.read_model(path)
             graph.reshape([1, *shape])
             # Left alone, it lowers the precision wherever the processor can.
             settings = {"PERFORMANCE_HINT": hint, "INFERENCE_PRECISION_HINT": _OPENVINO_PRECISIONS[self.precision]}
@@ -105,10 +99,6 @@ class _FromPixels(torch.nn.Module):
 
 def _export(build: Callable[[], torch.nn.Module], path: Path) -> None:
     module, example = _FromPixels(build()).eval(), torch.zeros((1, 256, 192, 3), dtype=torch.uint8)
-    with (
-        progress(f"Preparing {path.stem}, once", None),
-        new_file(path, overwrite=True) as draft,
-        warnings.catch_warnings(action="ignore"),
-    ):
+    with progress(f"Preparing {path.stem}, once", None), warnings.catch_warnings(action="ignore"):
         free_axes = {"pictures": {1: "height", 2: "width"}}
-        torch.onnx.export(module, (example,), draft, input_names=["pictures"], dynamic_axes=free_axes, dynamo=False)
+        torch.onnx.export(module, (example,), path, input_names=["pictures"], dynamic_axes=free_axes, dynamo=False)

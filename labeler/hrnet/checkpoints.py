@@ -1,21 +1,17 @@
 """MMPose's checkpoints: getting them, and reading them without running what they hold."""
 
-import hashlib
-import logging
 import os
 import re
 import warnings
+import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 
-from adapose.cache import cache_path, download
+from adapose.cache import cache_path, cached, download, sha256
 from adapose.errors import AdaposeError
 from adapose.labeler.imports import import_mmpose_apis
-from adapose.outputs import new_file
-
-log = logging.getLogger(__name__)
 
 OFFICIAL_URL = "https://download.openmmlab.com/mmpose/v1/body_2d_keypoint/topdown_heatmap/coco"
 MAX_CHECKPOINT_BYTES = 2**30  # W48 with its optimiser's state has three quarters of that
@@ -59,30 +55,33 @@ class Variant(NamedTuple):
 
 
 def official_checkpoint(variant: Variant) -> Path:
-    """In the user's cache, downloaded if need be."""
-    path = cache_path(variant.file_name)
-    if path.exists():
-        return path
-    url = f"{os.environ.get('ADAPOSE_MMPOSE_URL', OFFICIAL_URL).rstrip('/')}/{variant.file_name}"
+    """Return the checkpoint in the user's cache, downloading it if it is missing or damaged."""
+    return cached(variant.file_name, lambda draft: _download(variant, draft), sha256_start=variant.sha256_start)
+
+
+def _download(variant: Variant, draft: Path) -> None:
+    folder_url = os.environ.get("ADAPOSE_MMPOSE_URL", OFFICIAL_URL).rstrip("/")
+    url = f"{folder_url}/{variant.file_name}"
     way_out = (
         f"Try again; or get {url} some other way and pass --checkpoint FILE; or set ADAPOSE_MMPOSE_URL to a mirror; "
         "or use --backend mediapipe."
     )
-    with new_file(path, overwrite=True) as draft:
-        download(url, draft, what=variant.title, max_bytes=MAX_CHECKPOINT_BYTES, way_out=way_out)
-        try:
-            load_model(variant, draft)
-        except AdaposeError as error:
-            raise AdaposeError(f"What {url} gave is not a checkpoint of {variant.title}. {way_out}") from error
-        # OpenMMLab publishes no whole checksums, and nobody has confirmed these digits against its files.
-        if not (digest := sha256(draft)).startswith(variant.sha256_start):
-            log.warning("The SHA-256 of %s starts with %s, not with the digits in its name.", path, digest[:8])
-    return path
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    download(url, draft, what=variant.title, max_bytes=MAX_CHECKPOINT_BYTES, way_out=way_out)
+    try:
+        load_model(variant, draft)
+    except AdaposeError as error:
+        raise AdaposeError(
+            f"What {url} gave is damaged, or is not a checkpoint of {variant.title}. {way_out}"
+        ) from error
+    # MMPose names a file after its SHA-256, but nobody has confirmed these digits against its files. So OpenMMLab's own
+    # server is believed over them, if the file is a zip archive: loading has then checked the CRC of each tensor.
+    is_vouched_for = folder_url == OFFICIAL_URL and zipfile.is_zipfile(draft)
+    digest = sha256(draft)
+    if not digest.startswith(variant.sha256_start) and not is_vouched_for:
+        raise AdaposeError(
+            f"What {url} gave is damaged, or is another file: its SHA-256 starts with {digest[:8]}, not with the "
+            f"digits in its name. {way_out}"
+        )
 
 
 def load_model(variant: Variant, path: Path) -> torch.nn.Module:
@@ -101,14 +100,25 @@ def load_model(variant: Variant, path: Path) -> torch.nn.Module:
 
 def _read_weights(variant: Variant, path: Path) -> dict[str, torch.Tensor]:
     try:
+        _check_crcs(path)
         with torch.serialization.safe_globals([(_Ignored, name) for name in _METADATA_TYPES]):
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
         weights = checkpoint.get("state_dict", checkpoint)
         return {name: tensor for name, tensor in weights.items() if isinstance(tensor, torch.Tensor)}
     except Exception as error:  # a file of another kind can fail anywhere in the unpickler
         refused = re.search(r"GLOBAL ([\w.]+)", str(error))
-        problem = f"holds a {refused[1]}, which is not safe to load" if refused else "is cut short, or is no checkpoint"
+        problem = (
+            f"holds a {refused[1]}, which is not safe to load" if refused else "is damaged, cut short, or no checkpoint"
+        )
         raise _refusal(variant, path, problem) from error
+
+
+def _check_crcs(path: Path) -> None:
+    """Torch writes a CRC for each tensor, but does not check them. Files from before torch 1.6 have none."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if entry := archive.testzip():
+                raise zipfile.BadZipFile(entry)
 
 
 def _refusal(variant: Variant, path: Path, problem: str) -> AdaposeError:

@@ -9,10 +9,11 @@ import numpy as np
 import torch
 
 from adapose.arrays import Bytes, Floats
+from adapose.cache import sha256
 from adapose.errors import AdaposeError
 from adapose.labeler.boxes import Box
 from adapose.labeler.hrnet import heatmaps
-from adapose.labeler.hrnet.checkpoints import Variant, load_model, official_checkpoint, sha256
+from adapose.labeler.hrnet.checkpoints import Variant, load_model, official_checkpoint
 from adapose.labeler.runtime import Runtime
 
 CROP_SIZE = (192, 256)

@@ -1,7 +1,9 @@
 """Real MMPose, with stand-in weights."""
 
 import functools
+import hashlib
 import http.server
+import mmap
 import os
 import shutil
 import subprocess
@@ -13,16 +15,19 @@ import numpy as np
 import pytest
 import torch
 from platformdirs import user_cache_path
+from safetensors.torch import save_file
 
+from adapose.cache import cache_path
+from adapose.cli.main import app
 from adapose.errors import AdaposeError
 from adapose.labeler.boxes import Box
+from adapose.labeler.detr import Detr
 from adapose.labeler.hrnet import heatmaps
-from adapose.labeler.hrnet.checkpoints import load_model
+from adapose.labeler.hrnet.checkpoints import load_model, official_checkpoint
 from adapose.labeler.hrnet.estimating import W32, W48, W32Dark
 from adapose.labeler.imports import import_mmpose_apis
 from adapose.labeler.labelling import label
 from adapose.labeler.runtime import Runtime
-from support.commands import run
 from support.filming import film
 from support.hrnet import train_stand_in
 
@@ -34,6 +39,19 @@ def checkpoint(photograph, tmp_path_factory):
     return train_stand_in(
         tmp_path_factory.mktemp("hrnet") / "stand-in.pth", [photograph.picture], [photograph.pose], 40
     )
+
+
+@pytest.fixture
+def published(checkpoint, monkeypatch):
+    """Makes the stand-in the official file, by putting its digits into the name."""
+    digits = hashlib.sha256(checkpoint.read_bytes()).hexdigest()[:8]
+    monkeypatch.setattr(W32, "variant", W32.variant._replace(sha256_start=digits))
+
+
+def damage(path):
+    """Flip the lowest bit of a number in the middle of the file, which leaves it loadable and finite."""
+    with path.open("rb+") as file, mmap.mmap(file.fileno(), 0) as data:
+        data[len(data) // 128 * 64] ^= 1
 
 
 @pytest.fixture
@@ -50,7 +68,8 @@ def mirror(tmp_path, monkeypatch):
         monkeypatch.setenv("ADAPOSE_MMPOSE_URL", f"http://127.0.0.1:{server.server_port}")
         yield folder / W32.variant.file_name
         server.shutdown()
-    (Path(os.environ["ADAPOSE_CACHE"]) / W32.variant.file_name).unlink(missing_ok=True)
+    for file in Path(os.environ["ADAPOSE_CACHE"]).glob("*.pth*"):
+        file.unlink()
 
 
 @pytest.mark.parametrize("backend", [W32, W32Dark])
@@ -89,14 +108,16 @@ def test_the_path_for_gpus_gives_the_graphs_heatmaps(precision, tolerance, check
     assert abs(actual - expected).max() < tolerance < expected.max()
 
 
-def test_the_default_downloads_hrnet_once_and_says_what_made_the_labels(mirror, checkpoint, photograph):
+def test_the_default_downloads_hrnet_once_and_says_what_made_the_labels(
+    published, mirror, checkpoint, photograph, capsys
+):
     session = film([photograph.picture] * 6)
     shutil.copy(checkpoint, mirror)
-    first = run("label", session.path)
-    assert "Downloading HRNet-W32" in first.stderr
-    assert "not with the digits in its name" in first.stderr
+    app(["label", str(session.path)])
+    first = capsys.readouterr()
+    assert "Downloading HRNet-W32" in first.err
     for words in "HRNet-W32 through MMPose 1.3.2", W32.variant.file_name, "float32", "6 with a person":
-        assert words in first.stdout
+        assert words in first.out
     assert photograph.oks(session.labels().keypoints[-1]) > 0.7
 
     mirror.unlink()
@@ -118,12 +139,65 @@ def test_a_failed_download_stops_the_run_and_leaves_nothing(fault, cause, mirror
     assert not list(Path(os.environ["ADAPOSE_CACHE"]).glob("*.pth*"))
 
 
+def test_a_download_with_other_digits_than_its_name_is_not_kept(mirror, checkpoint):
+    shutil.copy(checkpoint, mirror)
+    with pytest.raises(AdaposeError, match=r"not with the digits in its name.*--checkpoint FILE"):
+        official_checkpoint(W32.variant)
+    assert not cache_path(W32.variant.file_name).exists()
+
+
+def test_openmmlabs_own_server_is_believed_over_the_digits_if_every_crc_holds(mirror, checkpoint, monkeypatch):
+    monkeypatch.setattr("adapose.labeler.hrnet.checkpoints.OFFICIAL_URL", os.environ["ADAPOSE_MMPOSE_URL"])
+    damage(shutil.copy(checkpoint, mirror))
+    with pytest.raises(AdaposeError, match="is damaged"):
+        official_checkpoint(W32.variant)
+    shutil.copy(checkpoint, mirror)
+    path = official_checkpoint(W32.variant)
+    mirror.unlink()
+    assert official_checkpoint(W32.variant) == path
+
+
+def test_a_damaged_checkpoint_in_the_cache_is_downloaded_again(published, mirror, checkpoint):
+    (path := cache_path(W32.variant.file_name)).parent.mkdir(exist_ok=True)
+    assert shutil.copy(checkpoint, path) == official_checkpoint(W32.variant)  # a whole one needs no network
+    damage(path)
+    shutil.copy(checkpoint, mirror)
+    assert official_checkpoint(W32.variant).read_bytes() == checkpoint.read_bytes()
+
+
+def test_a_damaged_graph_in_the_cache_is_made_again(monkeypatch):
+    monkeypatch.setenv("ADAPOSE_CACHE", "cache")
+    module, pictures = torch.nn.Conv2d(3, 8, 5), np.ones((1, 8, 8, 3), np.uint8)
+    expected, graph = CPU.load("small", lambda: module)(pictures), cache_path("small.onnx")
+    weights = module.weight.detach().numpy().tobytes()
+    graph.write_bytes(graph.read_bytes().replace(weights, bytes(len(weights))))
+    np.testing.assert_array_equal(CPU.load("small", lambda: module)(pictures), expected)
+
+
+def test_damaged_weights_of_the_detector_are_fetched_again_and_never_used(monkeypatch):
+    monkeypatch.setenv("ADAPOSE_CACHE", "cache")
+    save_file({"weight": torch.ones(1)}, "model.safetensors")
+    forced = []
+
+    def download(*arguments, revision, force_download=False):
+        forced.append(force_download)
+        return "model.safetensors"
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    with pytest.raises(AdaposeError, match="published SHA-256"):
+        Detr(CPU)
+    assert forced == [False, True]
+
+
 def test_a_wrong_checkpoint_is_refused(checkpoint):
     with pytest.raises(AdaposeError, match=r"another network.*HRNet-W48"):
         W48(CPU, checkpoint)
     Path("cut.pth").write_bytes(checkpoint.read_bytes()[:1_000_000])
     with pytest.raises(AdaposeError, match="cut short"):
         W32(CPU, Path("cut.pth"))
+    damage(Path(shutil.copy(checkpoint, "flipped.pth")))
+    with pytest.raises(AdaposeError, match="damaged"):
+        W32(CPU, Path("flipped.pth"))
     with pytest.raises(AdaposeError, match="no file"):
         W32(CPU, Path("absent.pth"))
 
