@@ -3,13 +3,14 @@
 import queue
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import NamedTuple, Self
 
 import av
 
-from adapose.collector.cameras import describe_camera, open_camera
-from adapose.collector.pictures import Thinner, upright_and_small
+from adapose.collector.cameras import Pictures, describe_camera, open_camera
+from adapose.collector.decoding import Loss
+from adapose.collector.pictures import SizeKeeper, Thinner, size_of, upright_and_small
 from adapose.errors import AdaposeError, explain_import_error
 from adapose.session.info import Gap
 from adapose.skeleton import ImageSize
@@ -33,11 +34,16 @@ class Capture:
         self._camera, self._host_clock_ns = camera, host_clock_ns
         self._waiting: queue.SimpleQueue[Frame | Gap] = queue.SimpleQueue()
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
         self._thinner = Thinner()
-        self._is_in_gap, self._dropped = False, 0
+        self._sizes: SizeKeeper | None = None
+        self._failure: str | None = None
+        """Why the camera gives no pictures at present."""
+        self._dropped = 0
 
     def __enter__(self) -> Self:
+        with _explained():
+            pictures = open_camera(self._camera)  # here, because macOS asks for permission only on the main thread
+        self._thread = threading.Thread(target=self._run, args=[pictures], name="camera", daemon=True)
         self._thread.start()
         try:
             first = self._waiting.get(timeout=_START_TIMEOUT_S)
@@ -46,7 +52,7 @@ class Capture:
         if isinstance(first, Gap):
             self._stopping.set()
             raise AdaposeError(first.cause)
-        self.size = ImageSize(first.picture.width, first.picture.height)
+        self.size = size_of(first.picture)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -58,26 +64,33 @@ class Capture:
         for _ in range(self._waiting.qsize()):
             yield self._waiting.get()
 
-    def discard(self) -> None:
-        """Drop the pictures so far. A failure among them is raised, as it is on entering."""
-        for item in self.take():
-            if isinstance(item, Gap):
-                raise AdaposeError(item.cause)
+    def require_working(self) -> None:
+        """Raise the camera's failure, if it has one at present. A few lost frames are none."""
+        if failure := self._failure:
+            raise AdaposeError(failure)
 
-    def _run(self) -> None:
+    def discard(self) -> None:
+        """Drop the pictures so far. A failure is raised, as it is on entering."""
+        for _ in self.take():
+            pass
+        self.require_working()
+
+    def _run(self, opened: Pictures | None) -> None:
         while not self._stopping.is_set():
             try:
-                with closing(open_camera(self._camera)) as pictures:
+                with _explained(), closing(opened or open_camera(self._camera)) as pictures:
                     for picture in pictures:
-                        self._offer(self._host_clock_ns(), picture)
+                        if isinstance(picture, Loss):
+                            self._report_gap(picture.cause)
+                        else:
+                            self._offer(self._host_clock_ns(), picture)
                         if self._stopping.is_set():
                             return
             except AdaposeError as error:
-                self._report_gap(str(error))
-            except ImportError as error:
-                self._report_gap(explain_import_error(error))
-            except Exception as error:  # a driver's. Its text may hold the camera's password
-                self._report_gap(f"The camera failed ({type(error).__name__}). Check its cable.")
+                if not self._failure:
+                    self._failure = str(error)
+                    self._report_gap(self._failure)
+            opened = None
             self._stopping.wait(_RETRY_S)
 
     def _offer(self, time_ns: int, picture: av.VideoFrame) -> None:
@@ -88,10 +101,26 @@ class Capture:
             return
         if self._dropped:
             self._report_gap(f"{self._dropped} frames were dropped, because they could not be saved in time.")
-        self._is_in_gap, self._dropped = False, 0
-        self._waiting.put(Frame(time_ns, upright_and_small(picture)))
+        picture = upright_and_small(picture)
+        self._failure, self._dropped = None, 0
+        self._sizes = self._sizes or SizeKeeper(size_of(picture))
+        if change := self._sizes.change(picture):
+            self._report_gap(change.cause)
+        if self._sizes.admits(picture):
+            self._waiting.put(Frame(time_ns, picture))
 
     def _report_gap(self, cause: str) -> None:
-        if not self._is_in_gap:
-            self._is_in_gap = True
-            self._waiting.put(Gap(time_ns=self._host_clock_ns(), stream="camera", cause=cause))
+        self._waiting.put(Gap(time_ns=self._host_clock_ns(), stream="camera", cause=cause))
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Turn whatever a camera raises into an AdaposeError that is safe to show."""
+    try:
+        yield
+    except AdaposeError:
+        raise
+    except ImportError as error:
+        raise AdaposeError(explain_import_error(error)) from error
+    except Exception as error:  # a driver's. Its text may hold the camera's password
+        raise AdaposeError(f"The camera failed ({type(error).__name__}). Check its cable.") from None

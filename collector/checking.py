@@ -1,5 +1,6 @@
 """`record --check`: a look at the router, the camera and the disk before a volunteer is kept waiting."""
 
+import logging
 import shutil
 import time
 from collections.abc import Iterator
@@ -11,19 +12,24 @@ from PIL import Image
 from adapose.arrays import Array
 from adapose.cache import cache_path
 from adapose.clock import steady_ns
-from adapose.collector.cameras import describe_camera, list_cameras
+from adapose.collector.cameras import describe_camera
 from adapose.collector.capture import Capture, Frame
+from adapose.collector.webcams import list_cameras
 from adapose.errors import AdaposeError, Finding
 from adapose.link.address import find_router
 from adapose.link.survey import survey
 from adapose.outputs import new_file
 from adapose.progress import progress
+from adapose.settings import Sensing, load_settings
 
-BYTES_PER_SECOND = 1_400_000  # 1000 packets and 31 VGA frames
+PACKET_BYTES = 950  # 3 antennas x 114 subcarriers, with the header, the probe and the time
+VIDEO_BYTES_PER_SECOND = 450_000  # 31 VGA frames
 RESERVE_BYTES = 100_000_000  # left for the rest of the system, and to close the files
 MIN_FRAME_RATE_HZ = 20
 PREVIEW_S = 6.0
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 2, 3
+
+log = logging.getLogger(__name__)
 
 
 def preview_file() -> Path:
@@ -36,8 +42,13 @@ def free_bytes(path: Path) -> int:
     ).free
 
 
-def check_disk(out: Path, seconds: float | None) -> str:
-    minutes = max(0, free_bytes(out) - RESERVE_BYTES) / BYTES_PER_SECOND / 60
+def check_disk(out: Path, seconds: float | None, packet_rate_hz: float | None, *, has_camera: bool) -> str:
+    """Say how long a recording the disk has room for, or refuse. Without a rate, that in the settings is assumed."""
+    if not packet_rate_hz:
+        sensing = load_settings().sensing
+        packet_rate_hz = sensing.rate_hz if sensing else Sensing.model_fields["rate_hz"].default
+    bytes_per_second = packet_rate_hz * PACKET_BYTES + (VIDEO_BYTES_PER_SECOND if has_camera else 0)
+    minutes = max(0, free_bytes(out) - RESERVE_BYTES) / bytes_per_second / 60
     found = f"{free_bytes(out) / 1e9:.1f} GB free, enough for about {minutes:.0f} minutes"
     if minutes * 60 < (seconds or 60):
         raise AdaposeError(f"The disk has {found}. Free some space, or choose another --out.")
@@ -49,17 +60,20 @@ def check_setup(router: str | None, camera: str | None, out: Path, seconds: floa
     yield Finding.of(
         "cameras", lambda: ", ".join(f"{index}: {name}" for index, name in list_cameras().items()) or "none"
     )
-    yield Finding.of("router", lambda: _check_router(router))
-    yield Finding.of("disk", lambda: check_disk(out, seconds))
+    packet_rate_hz = None
+
+    def check_router() -> str:
+        nonlocal packet_rate_hz
+        found = survey(find_router(router), seconds=1.1)
+        if not (shapes := found.records.shapes()):
+            raise AdaposeError("It answers, but sends no CSI. Run `adapose router doctor`.")
+        packet_rate_hz = found.rate_hz
+        return f"{found.source}, {found.rate_hz:.0f} packets a second of {shapes.most_common(1)[0][0]}"
+
+    yield Finding.of("router", check_router)
+    yield Finding.of("disk", lambda: check_disk(out, seconds, packet_rate_hz, has_camera=bool(camera)))
     if camera:
         yield Finding.of("camera", lambda: _check_camera(camera))
-
-
-def _check_router(router: str | None) -> str:
-    found = survey(find_router(router), seconds=1.1)
-    if not (shapes := found.records.shapes()):
-        raise AdaposeError("It answers, but sends no CSI. Run `adapose router doctor`.")
-    return f"{found.source}, {found.rate_hz:.0f} packets a second of {shapes.most_common(1)[0][0]}"
 
 
 def _check_camera(camera: str) -> str:
@@ -69,9 +83,11 @@ def _check_camera(camera: str) -> str:
         start_s = time.monotonic()
         while (elapsed_s := time.monotonic() - start_s) < PREVIEW_S:
             time.sleep(0.02)
+            capture.require_working()
             for item in capture.take():
                 if not isinstance(item, Frame):
-                    raise AdaposeError(item.cause)
+                    log.warning(item.cause)
+                    continue
                 count += 1
                 if len(pictures) < elapsed_s / PREVIEW_S * wanted:
                     pictures.append(

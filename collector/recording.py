@@ -12,6 +12,7 @@ from pathlib import Path
 from adapose.atheros import Records
 from adapose.clock import Probe, steady_ns
 from adapose.collector.alignment.aligning import align_if_due, check_delay
+from adapose.collector.alignment.remembering import RECORDED_ORIGIN
 from adapose.collector.cameras import describe_camera
 from adapose.collector.capture import Capture
 from adapose.collector.checking import MIN_FRAME_RATE_HZ, RESERVE_BYTES, check_disk, free_bytes
@@ -50,7 +51,6 @@ def record(
     Nothing is created unless the router, the camera and the disk are ready. After that only a full disk ends it early.
     """
     out = Path(out)
-    check_disk(out, seconds)
     if camera_delay_ms is not None:
         check_delay(camera_delay_ms, has_one_clock=True)
     try:
@@ -58,7 +58,7 @@ def record(
             out,
             router,
             camera,
-            seconds or math.inf,
+            seconds,
             study or Study(),
             camera_delay_ms,
             stop or threading.Event(),
@@ -75,7 +75,7 @@ def _record(
     out: Path,
     router: RouterAddress,
     camera: str | None,
-    seconds: float,
+    seconds: float | None,
     study: Study,
     camera_delay_ms: float | None,
     stop: threading.Event,
@@ -91,9 +91,10 @@ def _record(
             capture = stack.enter_context(Capture(camera, host_clock_ns)) if camera else None
             link = stack.enter_context(LinkClient(router, host_clock_ns=host_clock_ns))
             status, first_records, first_events = _wait_for_csi(link, router, capture, stop)
+            check_disk(out, seconds, status.counters.get("probe_rate_hz"), has_camera=bool(camera))
             info = SessionInfo(
                 source=status.source,
-                origin=f"router {router}",
+                origin=f"{RECORDED_ORIGIN}{router}",
                 routers=status.routers,
                 channel_mhz=first_records.channel_mhz,
                 camera=describe_camera(camera) if camera else None,
@@ -107,7 +108,7 @@ def _record(
         writer = stack.enter_context(SessionWriter(out, info))
         video = stack.enter_context(VideoWriter(out / VIDEO_FILE, capture.size)) if capture else None
         synced_ns, has_warned = host_clock_ns(), False
-        recorder, end_ns = Recorder(writer, video, synced_ns), synced_ns + seconds * 1e9
+        recorder, end_ns = Recorder(writer, video, synced_ns), synced_ns + (seconds or math.inf) * 1e9
         recorder.store(synced_ns, first_events, [])
 
         while host_clock_ns() < end_ns and not stop.is_set():

@@ -40,7 +40,8 @@ def record(
         person: Who is recorded.
         room: Where.
         action: What they do.
-        camera_delay: How late the camera's frames are, in milliseconds. Default: measured afterwards.
+        camera_delay: How late the camera's frames are, in milliseconds. Default: measured afterwards, or else
+            this camera's last.
         check: Record nothing: list the cameras, preview the view, and check the router and the disk.
     """
     chosen = camera or load_settings().camera

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 import av
+from av.video.reformatter import ColorRange
 
 from adapose.arrays import Ints
 from adapose.skeleton import ImageSize
@@ -18,6 +19,30 @@ from adapose.skeleton import ImageSize
 _MILLISECOND = Fraction(1, 1000)
 _CLUSTER_MS = 250
 _SKIMMED_FRAMES = 5
+# FFmpeg's numbers for colour matrices: BT.601; then BT.709, FCC, SMPTE 240M and BT.2020.
+_BT601, _OTHER_MATRICES = 5, (1, 4, 7, 9)
+
+
+def even_size(width: float, height: float) -> ImageSize:
+    """The nearest size with even sides, which H.264 needs."""
+    return ImageSize(max(1, round(width / 2)) * 2, max(1, round(height / 2)) * 2)
+
+
+def in_stored_colours(
+    picture: av.VideoFrame, size: ImageSize, pixel_format: str = "yuv420p", matrix: int | None = None
+) -> av.VideoFrame:
+    """Scale a picture, and convert it to YUV of limited range. It keeps its colour matrix, unless another is given."""
+    own_matrix = picture.colorspace if picture.colorspace in _OTHER_MATRICES else _BT601
+    converted = picture.reformat(
+        *size,
+        pixel_format,
+        src_colorspace=own_matrix,
+        dst_colorspace=matrix or own_matrix,
+        src_color_range=picture.color_range,
+        dst_color_range=ColorRange.MPEG,
+    )
+    converted.colorspace = matrix or own_matrix
+    return converted
 
 
 class VideoWriter:
@@ -32,6 +57,8 @@ class VideoWriter:
         self._stream = self._container.add_stream("libx264", rate=31, options=tuning)
         codec = self._stream.codec_context
         codec.width, codec.height, codec.pix_fmt, codec.time_base = *size, "yuv420p", _MILLISECOND
+        codec.color_range = ColorRange.MPEG
+        self._matrix: int | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -45,7 +72,9 @@ class VideoWriter:
 
     def add(self, time_ns: int, picture: av.VideoFrame) -> None:
         """Frames are at least a millisecond apart."""
-        frame = picture.reformat(*self._size, "yuv420p")
+        frame = in_stored_colours(picture, self._size, matrix=self._matrix)
+        if self._matrix is None:  # the video takes its first picture's, which saves converting them all
+            self._matrix = self._stream.codec_context.colorspace = frame.colorspace
         frame.pts, frame.time_base = time_ns // 1_000_000, _MILLISECOND
         frame.pict_type = av.video.frame.PictureType.NONE  # or the source's choice of key frames is copied
         self._container.mux(self._stream.encode(frame))

@@ -1,9 +1,11 @@
 """`align`: measure a session's camera delay, or set it by hand."""
 
+import logging
 import math
 from pathlib import Path
 
 from adapose.collector.alignment.matching import match
+from adapose.collector.alignment.remembering import recall_delay, remember_delay
 from adapose.collector.alignment.signals import listen_to_csi, watch_video
 from adapose.errors import AdaposeError
 from adapose.outputs import new_file
@@ -16,6 +18,8 @@ CAMERA_DELAYS_S = (-0.05, 3.0)  # network cameras reach seconds
 MEASURED_S = 600  # of a session with one clock. More would only keep the user waiting
 MAX_OFFSET_S = 86_400
 
+log = logging.getLogger(__name__)
+
 
 def align(session: Path | str, *, by_hand_ms: float | None = None) -> Session:
     """Measuring replaces a delay that was set by hand only if it finds one that can be trusted."""
@@ -24,11 +28,15 @@ def align(session: Path | str, *, by_hand_ms: float | None = None) -> Session:
 
 
 def align_if_due(session: Session) -> Session:
-    """For a session with video that has not been measured, such as one whose recorder was killed."""
-    if not session.video_path.exists() or session.is_measured:
-        return session
-    with session.alone() as current:
-        return _store(current, _measure(current).model_copy(update={"by_hand_ms": current.alignment.by_hand_ms}))
+    """Measure the delay of a session that has not been measured, such as one whose recorder was killed.
+
+    A session that is left without a delay gets its camera's last one, if there is any.
+    """
+    if session.video_path.exists() and not session.is_measured:
+        with session.alone() as current:
+            measured = _measure(current).model_copy(update={"by_hand_ms": current.alignment.by_hand_ms})
+            session = _store_and_remember(current, measured)
+    return _with_remembered_delay(session) if session.alignment.delay_ms is None else session
 
 
 def check_delay(delay_ms: float, *, has_one_clock: bool) -> None:
@@ -44,12 +52,31 @@ def _align(opened: Session, by_hand_ms: float | None) -> Session:
         raise AdaposeError(f"{opened.path} does not have both frames and CSI, so there is nothing to align.")
     if by_hand_ms is not None:
         check_delay(by_hand_ms, has_one_clock=opened.info.has_one_clock)
-        return _store(opened, align_if_due(opened).alignment.model_copy(update={"by_hand_ms": by_hand_ms}))
+        is_due = opened.video_path.exists() and not opened.is_measured
+        alignment = _measure(opened) if is_due else opened.alignment
+        return _store_and_remember(opened, alignment.model_copy(update={"by_hand_ms": by_hand_ms}))
     if not opened.video_path.exists():
         raise AdaposeError(f"{opened.path} has no video to measure a delay in. Set it with --camera-delay.")
     measured = _measure(opened)
-    kept_ms = opened.alignment.by_hand_ms if measured.delay_ms is None else None
-    return _store(opened, measured.model_copy(update={"by_hand_ms": kept_ms}))
+    if measured.delay_ms is not None:
+        return _store_and_remember(opened, measured)
+    kept = _store(opened, opened.alignment.model_copy(update={"estimate": measured.estimate, "view": measured.view}))
+    return _with_remembered_delay(kept) if kept.alignment.by_hand_ms is None else kept
+
+
+def _with_remembered_delay(session: Session) -> Session:
+    if (delay_ms := recall_delay(session.info)) is None:
+        return session
+    log.warning("%s gives no camera delay of its own, so its camera's last is used: %.0f ms.", session.path, delay_ms)
+    with session.alone() as current:
+        return _store(current, current.alignment.model_copy(update={"remembered_ms": delay_ms}))
+
+
+def _store_and_remember(session: Session, alignment: Alignment) -> Session:
+    stored = _store(session, alignment)
+    if alignment.delay_ms is not None:
+        remember_delay(session.info, alignment.delay_ms)
+    return stored
 
 
 def _store(session: Session, alignment: Alignment) -> Session:
