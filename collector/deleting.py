@@ -1,35 +1,87 @@
 """`delete-video`: keep what was learned from the pictures, and not the pictures."""
 
-from collections.abc import Iterable
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
+from adapose.arguments import Paths, as_list
 from adapose.collector.alignment.aligning import align_if_due
 from adapose.collector.checking import preview_file
 from adapose.errors import AdaposeError
-from adapose.session import FrameState, find_sessions
+from adapose.session import FrameState, Session, find_sessions
+
+log = logging.getLogger(__name__)
 
 
-def delete_video(sessions: Iterable[Path | str]) -> list[Path]:
-    """Returns what it deleted. Deletes nothing unless every session is aligned and labelled."""
-    filmed = [session for session in find_sessions(sessions) if session.video_path.exists()]
-    for session in filmed:
-        with session.alone() as current:
-            align_if_due(current).require_alignment()  # this is the last chance to measure
-            labels = current.labels()
-        if not labels or not labels.count(FrameState.PERSON) or labels.unknown_count > len(labels.state) / 2:
-            raise AdaposeError(
-                f"{session.path} is not labelled, or mostly not, so nothing was deleted. Run `adapose label "
-                f"--overwrite`, or delete {session.video_path} yourself."
+def delete_video(sessions: Paths) -> list[Path]:
+    """Delete the video of sessions, and the camera's preview. Returns the files that it deleted.
+
+    Nothing is deleted unless every session is labelled, and aligned if its video was imported. No link is followed out
+    of the given folders. Where links or copies keep footage, the rest is deleted and an AdaposeError names what stays.
+    """
+    paths = as_list(sessions)
+    folders = [Path(path).resolve() for path in paths]
+    own, stays = [], []
+    for session in find_sessions(paths):
+        if any(map(session.path.resolve().is_relative_to, folders)):
+            own.append(session)
+            stays += [f"{copy} looks like a copy." for copy in session.path.glob("video?*.mkv")]
+        elif session.video_path.exists():
+            stays.append(
+                f"{session.path} leads out of the folder, to {session.path.resolve()}. Name it to delete there."
             )
+
+    filmed = [_made_ready(session) for session in own if session.video_path.exists()]
+    stays += _kept_by_links([session.video_path for session in filmed])
     deleted = []
     for session in filmed:
         with session.alone():
             deleted += _delete(session.video_path, session.draft_labels_path)
-    return deleted + _delete(preview_file())
+    deleted += _delete(preview_file())
+    if stays:
+        lines = ["Some footage stays. Delete it yourself, if it is yours to delete.", *stays]
+        raise AdaposeError("\n".join([*lines, *(f"Removed {file}" for file in deleted)]))
+    return deleted
+
+
+def _made_ready(session: Session) -> Session:
+    """Take from the video all that it can still give, or refuse."""
+    with session.alone() as current:
+        session = align_if_due(current)  # this is the last chance to measure
+        session.require_alignment()
+        labels = session.labels()
+    if not labels or not labels.count(FrameState.PERSON) or labels.unknown_count > len(labels.state) / 2:
+        raise AdaposeError(
+            f"{session.path} is not labelled, or mostly not, so nothing was deleted. Run `adapose label "
+            f"--overwrite`, or delete {session.video_path} yourself."
+        )
+    # This video has failed to give a delay, so keeping it would gain nothing. A delay can be set without it.
+    if session.has_doubtful_delay:
+        log.warning(
+            "The camera delay of %s is %s. Its labels may be out of step until `adapose align --camera-delay MS` "
+            "sets it, which needs no video.",
+            session.path,
+            session.alignment,
+        )
+    return session
+
+
+def _kept_by_links(videos: list[Path]) -> Iterator[str]:
+    """Name the footage that would outlast the removal of all these paths."""
+    files = {video.resolve(): video.stat() for video in videos if not video.is_symlink()}
+    names = Counter((status.st_dev, status.st_ino) for status in files.values())
+    for video in videos:
+        if (target := video.resolve()) not in files:
+            yield f"{target} stays: {video} was only a link to it."
+    for file, status in files.items():
+        if status.st_nlink > names[status.st_dev, status.st_ino]:
+            yield f"{file} had a hard link elsewhere on its disk. `find FOLDER -inum {status.st_ino}` shows where."
 
 
 def _delete(*files: Path) -> list[Path]:
-    present = [file for file in files if file.exists()]
+    present = list(filter(os.path.lexists, files))
     for file in present:
         file.unlink()
     return present
