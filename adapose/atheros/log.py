@@ -16,6 +16,7 @@ _BYTE_ORDERS: tuple[ByteOrder, ...] = ("<", ">")
 _SNIFF_BYTES = 1 << 15
 _WINDOW_BYTES = 1 << 26
 _SPLIT_BUFFER_BYTES = 1924
+_MAX_STATED_ANTENNAS = 4
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,20 @@ def read_log(path: Path | str) -> Packets:
 def find_byte_order(data: Bytes) -> ByteOrder | None:
     """The one in which whole entries make up the log's start. The marker byte alone would be ambiguous."""
     start = data[:_SNIFF_BYTES]
-    understood = {order: int(Records.parse(start, order).entry_bytes.sum()) for order in _BYTE_ORDERS}
+    understood = {order: _convincing_bytes(Records.parse(start, order)) for order in _BYTE_ORDERS}
     best = max(understood, key=understood.__getitem__)
     return best if understood[best] * 4 > len(start) else None
+
+
+def _convincing_bytes(records: Records) -> int:
+    """The bytes of entries that follow one another, and have possible antenna counts.
+
+    An entry's lengths alone prove little: they agree by chance once in every 65,536 places of any file.
+    """
+    ends = records.starts + records.entry_bytes
+    is_in_place = (records.starts <= 1) | np.isin(records.starts, ends)
+    is_possible = np.maximum(records.header["rx"], records.header["streams"]) <= _MAX_STATED_ANTENNAS
+    return int(records.entry_bytes[is_in_place & is_possible].sum())
 
 
 def _mapped(path: Path) -> Bytes:

@@ -9,6 +9,7 @@ from adapose.arrays import Array, Ints
 
 RADIO_WRAP_US = 1 << 32
 _OUT_OF_ORDER_US = 20_000
+_LONGEST_STRAY_RUN = 100
 _BREAK_US = 1_000_000  # stands in for the unknown time across a jump
 
 log = logging.getLogger(__name__)
@@ -22,19 +23,42 @@ class Unwrapped(NamedTuple):
 
 
 def unwrap_microseconds(stamps_us: Array) -> Unwrapped:
+    """Turn stamps into times. Damaged or stale stamps are spread evenly between their good neighbours."""
     stamps = stamps_us.astype(np.int64)
     steps = _signed(np.diff(stamps, prepend=stamps[0]))
-    # A stamp that leaves two neighbours which agree is damaged, and goes half-way between them.
-    across = _signed(steps[:-1] + steps[1:])
-    is_damaged = (np.minimum(steps[:-1], steps[1:]) < -_OUT_OF_ORDER_US) & (across >= 0)
-    rows = np.flatnonzero(is_damaged & (across < np.minimum(abs(steps[:-1]), abs(steps[1:]))))
-    if len(rows):
-        log.warning("Placed %d packets with damaged timestamps between their neighbours.", len(rows))
-        steps[rows], steps[rows + 1] = across[rows] // 2, across[rows] - across[rows] // 2
+    placed = last_good = 0
+    for row in np.flatnonzero(steps < -_OUT_OF_ORDER_US).tolist():
+        if row > last_good and (neighbours := _around_stray_run(stamps, row, last_good)):
+            before, last_good = neighbours
+            span_us = int(_signed(stamps[last_good] - stamps[before]))
+            steps[before + 1 : last_good + 1] = np.diff(np.linspace(0, span_us, last_good - before + 1, dtype=np.int64))
+            placed += last_good - before - 1
+    if placed:
+        log.warning("Placed %d packets with damaged or stale timestamps between their neighbours.", placed)
     is_jump = steps < -_OUT_OF_ORDER_US
     steps[is_jump] = _BREAK_US
     time_ns = np.maximum.accumulate(steps.cumsum()) * 1000
     return Unwrapped(time_ns, time_ns[is_jump].tolist())
+
+
+def _around_stray_run(stamps: Ints, row: int, earliest: int) -> tuple[int, int] | None:
+    """The rows on both sides of the stray stamps that make the clock fall at `row`; None if it really went back.
+
+    Either the stamps from `row` on are too early, or those just before it are too late. In both cases the clock leaps
+    away and then leaps back, which a clock that was set back does not do. The shorter run is the likelier.
+    """
+    fall_us = -_signed(stamps[row] - stamps[row - 1])
+    runs = []
+    has_caught_up = _signed(stamps[row : row + _LONGEST_STRAY_RUN + 1] - stamps[row - 1]) >= 0
+    after = row + int(has_caught_up.argmax())
+    if after > row and (stamps[after] - stamps[after - 1]) % RADIO_WRAP_US > fall_us / 2:
+        runs.append((row - 1, after))
+    leads_us = _signed(stamps[row] - stamps[max(earliest, row - _LONGEST_STRAY_RUN - 1) : row][::-1])
+    back = int((leads_us >= 0).argmax())
+    before = row - 1 - back
+    if 0 <= leads_us[back] < fall_us and (stamps[before + 1] - stamps[before]) % RADIO_WRAP_US > fall_us / 2:
+        runs.append((before, row))
+    return min(runs, key=lambda run: run[1] - run[0], default=None)
 
 
 def _signed(steps_us: Ints) -> Ints:

@@ -8,6 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from adapose.atheros import Records, bits, open_log, read_log
+from adapose.atheros.stamps import unwrap_microseconds
 from adapose.errors import AdaposeError
 from adapose.packets import CsiShape
 from support.samples import random_packets
@@ -124,6 +125,20 @@ def test_times_run_on_through_a_wrap_and_a_jump():
 def test_one_bad_stamp_shifts_no_other_packet(odd_us, placed_us):
     saved(b"".join(small_log(times_us=[0, 1000, odd_us, 3000, 4000])[1]))
     assert (read_log("log.dat").time_ns // 1000).tolist() == [0, 1000, placed_us, 3000, 4000]
+
+
+@given(st.integers(1, 40), st.integers(10**5, 10**9), st.sampled_from([-1, 1]), st.integers(0, 2**32 - 1))
+def test_a_run_of_stray_stamps_shifts_no_other_packet(count, offset_us, sign, start_us):
+    true_us = np.arange(150) * 1000
+    stamps_us = true_us + start_us
+    stamps_us[50 : 50 + count] += sign * offset_us
+    time_ns, jumps_ns = unwrap_microseconds(stamps_us % 2**32)
+    assert (time_ns.tolist(), jumps_ns) == ((true_us * 1000).tolist(), [])
+
+
+def test_a_clock_that_is_set_back_and_then_catches_up_has_jumped():
+    stamps_us = np.r_[0:10, 4:20] * 10_000
+    assert unwrap_microseconds(stamps_us).jumps_ns == [1_090_000_000]
 
 
 @pytest.mark.parametrize(
