@@ -17,13 +17,13 @@ MAX_ARRAY_BYTES = 500_000_000  # eleven hours of RSSI at 1000 packets a second
 def open_npz(path: Path, *, streamed: str = "") -> Iterator[NpzFile]:
     """Arrays are read when asked for, so damage can show anywhere in the block. Pickled objects are refused.
 
-    The array named by `streamed` may be of any size.
+    The array named by `streamed`, in any letter case, may be of any size.
     """
     try:
         with path.open("rb") as raw, NpzFile(raw, allow_pickle=False) as file:
             assert file.zip, "the file is open"
             for member in file.zip.infolist():
-                if member.file_size > MAX_ARRAY_BYTES and member.filename != f"{streamed}.npy":
+                if member.file_size > MAX_ARRAY_BYTES and member.filename.lower() != f"{streamed}.npy":
                     raise AdaposeError(
                         f"{path}: {member.filename} is over {MAX_ARRAY_BYTES // 10**6} MB. Split the recording."
                     )

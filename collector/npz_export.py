@@ -16,6 +16,7 @@ def export_npz(session: Session, out: Path) -> None:
     arrays: dict[str, Array] = {"source": np.array(session.source)}
     if session.info.has_nominal_times:
         arrays["source"] = np.array(f"{session.source}, nominal times")
+    arrays |= {key: np.array(text) for key, text in session.info.study.model_dump(exclude_none=True).items()}
     if len(session.frame_time_ns):
         arrays["frame_time"] = session.frame_time_ns / 1e9
     if session.info.image_size:

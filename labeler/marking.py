@@ -9,9 +9,9 @@ from adapose.arrays import Bools, Bytes, Floats, Ints, all_known
 from adapose.labeler.following import LOOK_AFTER_CHANGE_NS
 from adapose.session import FrameState, Labels
 from adapose.session.labels import Mark
+from adapose.session.marking import mark_outside_and_faint
 from adapose.skeleton import MIRRORED, ImageSize, Joint, torso_length
 
-MIN_SCORE = 0.2
 MAX_JUMP_TORSOS = 0.4
 LONGEST_SWAP_NS = 2_000_000_000
 SHORTEST_ABSENCE_NS = 1_000_000_000
@@ -23,11 +23,8 @@ _PARTS = [slice(Joint.LEFT_SHOULDER, Joint.LEFT_HIP), slice(Joint.LEFT_HIP, None
 
 
 def mark_joints(labels: Labels, size: ImageSize) -> None:
-    has_pose = all_known(labels.keypoints)
-    is_outside = ((labels.keypoints < 0) | (labels.keypoints >= size)).any(axis=-1)
-    labels.marks[is_outside] |= Mark.OUTSIDE.value
-    labels.marks[has_pose[:, None] & (labels.scores < MIN_SCORE)] |= Mark.FAINT.value
-    frames = np.flatnonzero(has_pose)
+    mark_outside_and_faint(labels, size)
+    frames = np.flatnonzero(all_known(labels.keypoints))
     for run in np.split(frames, np.flatnonzero(np.diff(labels.time_ns[frames]) > _MAX_GAP_NS) + 1):
         if len(run) > 2:
             labels.marks[run] |= _marks_of_run(labels.time_ns[run], labels.keypoints[run])
