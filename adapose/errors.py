@@ -10,7 +10,7 @@ Option = TypeVar("Option")
 _PIP = f'"{sys.executable}" -m pip install' if " " in sys.executable else f"{sys.executable} -m pip install"
 _MODULES_BY_EXTRA = {
     "train": ["torch", "onnx", "onnxscript", "tensorboard"],
-    "import": ["csiread", "scipy"],
+    "import": ["csiread", "dpkt", "scipy"],
     "label": ["mmpose", "mmengine", "mmcv", "openvino", "transformers", "huggingface_hub"],
     "mediapipe": ["mediapipe"],
     "router": ["paramiko", "tomlkit", "ziglang"],

@@ -42,5 +42,6 @@ def import_sessions(
             return [align_if_due(session) for session in find_sessions([out])]
     raise AdaposeError(
         f"{source} is nothing that adapose can import. It takes Atheros, Intel 5300, Nexmon and ESP32 captures, the "
-        "exchange .npz or a video, one file at a time; or an MM-Fi folder that has wifi-csi in or below it."
+        "exchange .npz or a video, one file at a time; or an MM-Fi folder that has wifi-csi in or below it. "
+        "docs/importing.md lists the formats."
     )

@@ -1,4 +1,7 @@
-"""The Intel 5300, through the Linux 802.11n CSI Tool."""
+"""The Intel 5300, through the Linux 802.11n CSI Tool.
+
+csiread decodes one record at a time. Its file reader holds everything in memory, and stops at the first damaged record.
+"""
 
 import math
 import mmap
@@ -7,12 +10,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from adapose.collector.importers.job import Job
-from adapose.collector.importers.readings import Reading, store
+from adapose.collector.importers.readings import Reading, Unreadable, mapped, store
 
 # Its length, the code 0xBB, 8 bytes, the two antenna counts, 5 bytes, the antennas' order and the CSI's length.
 _RECORD = re.compile(rb"(..)\xbb.{8}([\x01-\x03])([\x01-\x03]).{5}(.)(..)", re.DOTALL)
 _HEADER_BYTES = 21
 _RSSI_REFERENCE_DB = 44
+_RATE_FLAG_40_MHZ = 0x800
 
 
 def recognises(source: Path, start: bytes) -> bool:
@@ -45,18 +49,21 @@ def _antennas(found: re.Match[bytes]) -> list[int]:
     return antennas if is_whole and len(antennas) == rx else []
 
 
-def _parse(data: mmap.mmap) -> Iterator[Reading | None]:
+def _parse(path: Path) -> Iterator[Reading | Unreadable]:
     import csiread  # in an extra
 
     reader = csiread.Intel(None, nrxnum=3, ntxnum=3, if_report=False)
-    for found in _records(data):
-        if found is None:
-            yield None
-            continue
-        record, antennas, streams = found
-        reader.pmsg(record)
-        levels = [(reader.rssi_a, reader.rssi_b, reader.rssi_c)[antenna][0] or math.nan for antenna in antennas]
-        rssi_dbm = [level - _RSSI_REFERENCE_DB - reader.agc[0] for level in levels]
-        yield Reading(
-            int(reader.timestamp_low[0]), "", reader.csi[0][:, antennas, :streams].transpose(1, 2, 0), rssi_dbm
-        )
+    with mapped(path) as data:
+        for found in _records(data):
+            if found is None:
+                yield Unreadable()
+                continue
+            record, antennas, streams = found
+            reader.pmsg(record)
+            levels = [(reader.rssi_a, reader.rssi_b, reader.rssi_c)[antenna][0] or math.nan for antenna in antennas]
+            rssi_dbm = [level - _RSSI_REFERENCE_DB - reader.agc[0] for level in levels]
+            # The card reports 30 subcarriers at either width, and may listen on other antennas for each packet.
+            width_mhz = 40 if int(reader.rate[0]) & _RATE_FLAG_40_MHZ else 20
+            kind = f"{width_mhz} MHz, antennas {''.join(['ABC'[antenna] for antenna in antennas])}"
+            csi = reader.csi[0][:, antennas, :streams].transpose(1, 2, 0)
+            yield Reading(int(reader.timestamp_low[0]), "", kind, csi, rssi_dbm)

@@ -1,97 +1,138 @@
-"""Broadcom chips, through nexmon_csi: a pcap with one UDP packet for each antenna and stream."""
+"""Broadcom chips, through nexmon_csi: a capture with one UDP packet for each antenna and stream."""
 
 import math
-import mmap
 import struct
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
+from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
+from statistics import mode
+from typing import NamedTuple
 
 import numpy as np
 
+from adapose.arrays import Array
+from adapose.collector.importers import broadcom
 from adapose.collector.importers.job import Job
-from adapose.collector.importers.readings import Reading, store
-from adapose.errors import AdaposeError
+from adapose.collector.importers.pcap import Datagram, is_capture, read_datagrams
+from adapose.collector.importers.readings import Reading, Unreadable, store
 
-# Each signature gives the byte order, and the parts of a microsecond that a stamp counts.
-_PCAP = {b"\xd4\xc3\xb2\xa1": ("<", 1), b"\xa1\xb2\xc3\xd4": (">", 1), b"\x4d\x3c\xb2\xa1": ("<", 1000)}
-_PCAPNG = b"\n\r\r\n"
-_FILE_HEADER_BYTES, _NETWORK_HEADERS_BYTES, _CSI_HEADER_BYTES = 24, 42, 18
-_CHIPS = {
-    0x0001: "4339",
-    0x0065: "43455c0",
-    0xA6DC: "43455c0",
-    0x0003: "4358",
-    0xDEAD: "4358",
-    0x006A: "4366c0",
-    0xE834: "4366c0",
-}
-# By the size of the FFT. The chip fills the guard and centre bins with numbers that would swamp the rest.
-_TONES = {64: np.r_[-28:0, 1:29], 128: np.r_[-58:-1, 2:59], 256: np.r_[-122:-1, 2:123]}
+_SENDER = b"NEXMON"  # the firmware writes this where the Ethernet address goes
+_MAGIC = b"\x11\x11"
+# After the magic bytes: RSSI, frame control, sender, sequence number, core and stream, chanspec, chip.
+_HEADER = struct.Struct("<2xbx6sHHHH")
+_PACKETS_PER_BATCH = 256
+
+
+class _Format(NamedTuple):
+    """Packets that are equal in these are decoded together."""
+
+    chip: int
+    bins: int
+    is_new_firmware: bool
+    """It reports RSSI, and writes a status word over three bins. Older firmware has the magic bytes twice."""
+
+
+class _Part(NamedTuple):
+    """The CSI of one antenna (core) and stream."""
+
+    time_us: int
+    frame: tuple[bytes, int]
+    """The sender and the sequence number."""
+    place: tuple[int, int]
+    """The core and the stream."""
+    band: tuple[str, int]
+    """The part of the channel that the frame filled, and the channel's number."""
+    csi: Array
+    rssi_dbm: float
 
 
 def recognises(source: Path, start: bytes) -> bool:
-    return start[:4] in (*_PCAP, _PCAPNG)
+    return is_capture(start)
 
 
 def read(job: Job) -> None:
     store(job, "Nexmon", _parse)
 
 
-def _parse(data: mmap.mmap) -> Iterator[Reading | None]:
-    """Gathers the packets of one WiFi frame. A place that is filled already means that the next has begun."""
-    parts: dict[tuple[int, int], Reading] = {}
-    frame_id = b""
-    for time_us, payload in _payloads(data):
-        bins = (len(payload) - _CSI_HEADER_BYTES) // 4 & ~63  # some have a few bytes more
-        if payload[:2] != b"\x11\x11" or bins not in _TONES:
-            yield None
+def _parse(path: Path) -> Iterator[Reading | Unreadable]:
+    """Gather the packets of each WiFi frame. A place that is filled already means that the next has begun."""
+    parts: dict[tuple[int, int], _Part] = {}
+    frame = None
+    for part in _parts(path):
+        if isinstance(part, Unreadable):
+            yield part
             continue
-        reader = _reader(int.from_bytes(payload[16:18], "little"), bins)
-        if reader is None or not reader.pmsg(payload):
-            yield None
-            continue
-        place = int(reader.core[0]), int(reader.spatial[0])
-        if parts and (place in parts or payload[4:12] != frame_id):
+        if parts and (part.place in parts or part.frame != frame):
             yield _joined(parts)
             parts = {}
-        rssi_dbm = math.nan if payload[2:4] == b"\x11\x11" else float(reader.rssi[0])  # older firmware has none
-        parts[place] = Reading(time_us, payload[4:10].hex(":"), reader.csi[0][_TONES[bins]], [rssi_dbm])
-        frame_id = payload[4:12]
+        parts[part.place], frame = part, part.frame
     if parts:
         yield _joined(parts)
 
 
-def _payloads(data: mmap.mmap) -> Iterator[tuple[int, bytes]]:
-    if data[:4] == _PCAPNG:
-        raise AdaposeError("This is a pcapng file. Convert it first: editcap -F pcap IN OUT.pcap")
-    order, parts_per_us = _PCAP[data[:4]]
-    header, position = struct.Struct(f"{order}IIII"), _FILE_HEADER_BYTES
-    while position + header.size <= len(data):
-        seconds, fraction, stored_bytes, sent_bytes = header.unpack_from(data, position)
-        start, position = position + header.size, position + header.size + stored_bytes
-        if not stored_bytes <= sent_bytes < 1 << 16:
-            # nexmon_csi writes its name where the sender's address goes, which marks the next packet.
-            found = data.find(b"NEXMON", start + 7)
-            position = found - 6 - header.size if found >= 0 else len(data)
-            yield 0, b""
-        else:
-            yield seconds * 1_000_000 + fraction // parts_per_us, data[start + _NETWORK_HEADERS_BYTES : position]
+def _parts(path: Path) -> Iterator[_Part | Unreadable]:
+    found = read_datagrams(path, _SENDER)
+    ours = (each for each in found if isinstance(each, Unreadable) or each.payload.startswith(_MAGIC))
+    for form, alike in groupby(ours, _format):
+        if isinstance(form, Unreadable):
+            yield from (form for _ in alike)
+            continue
+        datagrams = (each for each in alike if isinstance(each, Datagram))
+        while batch := list(islice(datagrams, _PACKETS_PER_BATCH)):
+            yield from _decoded(batch, form)
 
 
-@cache
-def _reader(chip_id: int, bins: int) -> Any:  # noqa: ANN401 (csiread has no types)
-    import csiread  # in an extra
+def _format(datagram: Datagram | Unreadable) -> _Format | Unreadable:
+    if isinstance(datagram, Unreadable):
+        return datagram
+    payload = datagram.payload
+    return _format_of_header(len(payload), chip_bytes=payload[16:18], has_rssi=payload[2:4] != _MAGIC)
 
-    return csiread.NexmonPull46(None, _CHIPS[chip_id], bins * 20 // 64, if_report=False) if chip_id in _CHIPS else None
+
+@lru_cache
+def _format_of_header(payload_bytes: int, chip_bytes: bytes, has_rssi: bool) -> _Format | Unreadable:
+    bins = (payload_bytes - _HEADER.size) // 256 * 64  # some packets have a few bytes more
+    if bins not in broadcom.SUBCARRIERS:
+        return Unreadable("the packet's size is not that of 20, 40 or 80 MHz")
+    chip = int.from_bytes(chip_bytes, "little")
+    if chip not in broadcom.CHIPS:
+        return Unreadable(f"the packet is from an unknown chip, number {chip:#06x}")
+    return _Format(chip, bins, is_new_firmware=has_rssi)
 
 
-def _joined(parts: dict[tuple[int, int], Reading]) -> Reading | None:
-    cores, streams = (sorted(set(axis)) for axis in zip(*parts, strict=True))
-    if len(parts) != len(cores) * len(streams) or len({part.csi.shape for part in parts.values()}) > 1:
-        return None
-    csi = np.array([[parts[core, stream].csi for stream in streams] for core in cores])
-    return parts[cores[0], streams[0]]._replace(
-        csi=csi, rssi_dbm=[parts[core, streams[0]].rssi_dbm[0] for core in cores]
-    )
+def _decoded(batch: list[Datagram], form: _Format) -> Iterator[_Part]:
+    words = b"".join(datagram.payload[_HEADER.size : _HEADER.size + 4 * form.bins] for datagram in batch)
+    spectra = broadcom.unpack(np.frombuffer(words, "<u4").reshape(len(batch), -1), form.chip)
+    csi = spectra.take(broadcom.subcarriers(form.bins, has_status_word=form.is_new_firmware), axis=1)
+    for datagram, values, band in zip(batch, csi, broadcom.occupied_bands(spectra), strict=True):
+        rssi_dbm, address, sequence, core_and_stream, chanspec, _ = _HEADER.unpack_from(datagram.payload)
+        core_and_stream |= core_and_stream >> 8  # it is in either byte, by the chip
+        place = core_and_stream & 7, core_and_stream >> 3 & 7
+        rssi_dbm = rssi_dbm if form.is_new_firmware else math.nan
+        yield _Part(datagram.time_us, (address, sequence), place, (band, chanspec & 0xFF), values, rssi_dbm)
+
+
+def _joined(parts: dict[tuple[int, int], _Part]) -> Reading | Unreadable:
+    cores, streams = _cores_and_streams(tuple(parts))
+    first = parts[min(parts)]
+    if len(parts) == 1:  # the usual case, which needs no copy
+        bands, csi, rssi_dbm = [first.band], first.csi[None, None], [first.rssi_dbm]
+    elif len(parts) == len(cores) * len(streams) and len({len(part.csi) for part in parts.values()}) == 1:
+        bands = [part.band for part in parts.values()]
+        csi = np.array([[parts[core, stream].csi for stream in streams] for core in cores])
+        rssi_dbm = [parts[core, streams[0]].rssi_dbm for core in cores]
+    else:
+        return Unreadable("the packet of an antenna or a stream is missing")
+    return Reading(first.time_us, first.frame[0].hex(":"), _kind(tuple(bands), cores, streams), csi, rssi_dbm)
+
+
+@lru_cache
+def _cores_and_streams(places: tuple[tuple[int, int], ...]) -> tuple[tuple[int, ...], ...]:
+    return tuple(tuple(sorted(set(axis))) for axis in zip(*places, strict=True))
+
+
+@lru_cache
+def _kind(bands: tuple[tuple[str, int], ...], cores: tuple[int, ...], streams: tuple[int, ...]) -> str:
+    band, channel = mode(bands)  # on a weak antenna, a narrow frame may not stand out from the noise
+    return f"{band} on channel {channel}, cores {list(cores)}, streams {list(streams)}"

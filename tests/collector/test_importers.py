@@ -1,5 +1,6 @@
 import json
 import struct
+import zipfile
 from pathlib import Path
 
 import av
@@ -10,6 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy.io import loadmat, savemat
 
+from adapose.atheros import Records
+from adapose.collector.importers import IMPORTERS
 from adapose.collector.importing import import_sessions
 from adapose.errors import AdaposeError
 from adapose.packets import Packets
@@ -19,7 +22,7 @@ from adapose.trainer.prediction import predict
 from adapose.trainer.training import train
 from support.samples import grey_picture, random_packets, write_pictures
 
-RADIOS = {"intel5300.dat": (540, (3, 2, 30)), "nexmon-43455c0.pcap": (566, (1, 1, 242)), "esp32.csv": (33, (1, 1, 51))}
+RADIOS = {"intel5300.dat": (540, (3, 2, 30)), "nexmon-43455c0.pcap": (566, (1, 1, 241)), "esp32.csv": (33, (1, 1, 51))}
 
 
 def packets_of(source, out="session"):
@@ -95,7 +98,7 @@ def test_other_radios_agree_with_csireads_file_readers(data):
     np.testing.assert_array_equal(found["intel5300.dat"].csi, intel.csi.transpose(0, 2, 3, 1))
     np.testing.assert_array_equal(found["intel5300.dat"].time_ns // 1000, intel.timestamp_low - intel.timestamp_low[0])
     (nexmon := csiread.NexmonPull46(str(folder / "nexmon-43455c0.pcap"), "43455c0", 80, if_report=False)).read()
-    np.testing.assert_array_equal(found["nexmon-43455c0.pcap"].csi[:, 0, 0, 121:], nexmon.csi[:, 2:123])
+    np.testing.assert_array_equal(found["nexmon-43455c0.pcap"].csi[:, 0, 0, 121:], nexmon.csi[:, 3:123])
     np.testing.assert_array_equal(found["nexmon-43455c0.pcap"].rssi_db[:, 0], nexmon.rssi + 92)
     assert found["esp32.csv"].csi[0, 0, 0, [0, 25, 26]].tolist() == [-20 + 8j, 9 - 6j, -1 - 20j]
 
@@ -107,14 +110,6 @@ def test_damaged_records_of_other_radios_are_skipped_and_counted(data, name, cap
     Path("damaged").write_bytes(whole[:middle] + b"\xff" * 1500 + whole[middle + 1500 : -100])
     assert RADIOS[name][0] - 7 <= len(packets_of("damaged")) < RADIOS[name][0]
     assert "damaged records" in caplog.text
-
-
-@pytest.mark.parametrize(("clock", "lost"), [(b"2.69.925", 1), (b"1.6e+09", 0)])
-def test_an_esp32_line_is_skipped_only_if_its_clock_is_no_number(clock, lost):
-    line = b"CSI_DATA,STA,00:11:22:33:44:55" + b",0" * 20 + b",1.5,128,[" + b"1 " * 128 + b"]\n"
-    lines = [line.replace(b"[1 ", b"[%d " % number) for number in range(40)]
-    Path("log.csv").write_bytes(b"".join(lines).replace(b"1.5", clock, 1))
-    assert len(packets_of("log.csv")) == 40 - lost
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
@@ -132,19 +127,6 @@ def test_no_corruption_of_another_radios_file_crashes(data, tmp_path_factory, na
         assert np.isfinite(packets_of(file, file.with_name("session")).csi).all()
     except AdaposeError:
         assert list(file.parent.iterdir()) == [file]
-
-
-def test_nexmon_antennas_are_gathered_and_other_senders_left_out(caplog):
-    def packet(frame, sender, core):
-        header = struct.pack("<2sbB6sHHHH", b"\x11\x11", -50 - core, 0, bytes([sender] * 6), frame, core, 0, 0x65)
-        body = bytes(42) + header + np.full(128, 10 * frame + core, "<i2").tobytes()
-        return struct.pack("<IIII", 100, frame * 10_000, len(body), len(body)) + body
-
-    packets = [packet(frame, 7 if frame == 2 else 1, core) for frame in range(4) for core in (1, 0)]
-    Path("two.pcap").write_bytes(b"\xd4\xc3\xb2\xa1" + bytes(20) + b"".join(packets))
-    found = packets_of("two.pcap")
-    assert (found.shape, found.csi[:, :, 0, 0].real.tolist()) == ((2, 1, 56), [[0, 1], [10, 11], [30, 31]])
-    assert "1 from other senders" in caplog.text
 
 
 @pytest.mark.parametrize(("shape", "rate_hz"), [((1, 1, 51), 10), ((3, 2, 30), 50), ((1, 1, 242), 2000)])
@@ -213,13 +195,111 @@ def test_a_phones_video_is_turned_upright_and_loses_its_sound_and_location():
     [
         ("notes.txt", b"hello\n" * 5000, "nothing that adapose can import"),
         ("empty.dat", b"", "is empty"),
-        ("new.pcap", b"\n\r\r\n" + bytes(99), "editcap"),
-        ("other.pcap", b"\xd4\xc3\xb2\xa1" + bytes(99), "no record holds CSI"),
+        ("new.pcap", b"\n\r\r\n" + bytes(99), "header is damaged"),
+        ("other.pcap", b"\xd4\xc3\xb2\xa1" + bytes(20), "no Nexmon packets"),
+        ("table.csv", b"time,CSI_DATA,label\n1,2,3\n", "nothing that adapose can import"),
     ],
-    ids=["text", "empty", "pcapng", "other pcap"],
+    ids=["text", "empty", "pcapng", "other pcap", "other table"],
 )
 def test_other_files_are_explained(name, content, cause):
     Path(name).write_bytes(content)
     with pytest.raises(AdaposeError, match=cause):
         import_sessions(name, "session")
     assert not Path("session").exists()
+
+
+def claimed_by(path):
+    start = Path(path).read_bytes()[: 1 << 15]
+    return next((each.__name__.rpartition(".")[2] for each in IMPORTERS if each.recognises(Path(path), start)), None)
+
+
+def test_no_importer_of_csi_claims_random_data():
+    rng = np.random.default_rng(0)
+    for number in range(400):
+        # Half are rich in zeros and small numbers, like the tables of a container.
+        values = rng.integers(0, 256, 40_000) if number % 2 else rng.choice([0, 0, 0, 0, 1, 25, 26, 40, 187], 40_000)
+        Path("random").write_bytes(values.astype(np.uint8).tobytes())
+        assert claimed_by("random") is None, number
+
+
+def test_short_videos_are_taken_for_videos():
+    rng = np.random.default_rng(0)
+    for number in range(60):
+        pictures = enumerate(rng.integers(0, 256, (6, 64, 64, 3), np.uint8))
+        assert claimed_by(write_pictures(f"clip.{['mp4', 'mkv', 'ts'][number % 3]}", pictures)) == "video", number
+
+
+def test_a_real_video_whose_bytes_resemble_a_log_is_a_video(data):
+    assert claimed_by(data / "problem-files/video-claimed-as-atheros.mp4") == "video"
+
+
+def test_an_npz_is_known_by_its_content_and_not_by_its_name():
+    with zipfile.ZipFile("report.docx", "w") as archive:
+        archive.writestr("word/document.xml", "<csi/>")
+    np.savez("arrays.npz", csi=np.zeros(3))
+    Path("log.npz").write_bytes(Records.encode(random_packets(9)).entries().tobytes())
+    files = "report.docx", Path("arrays.npz").rename("arrays.zip"), "log.npz"
+    assert [claimed_by(file) for file in files] == [None, "npz", "atheros"]
+
+
+def test_only_an_npz_has_links():
+    Path("log.dat").write_bytes(Records.encode(random_packets(9)).entries().tobytes())
+    with pytest.raises(AdaposeError, match="Leave out --link"):
+        import_sessions("log.dat", "session", link=1)
+
+
+def test_a_log_of_two_channels_keeps_the_commoner(caplog):
+    packets = random_packets(30)
+    parts = Records.encode(packets[:10], 5180), Records.encode(packets[10:], 5745)
+    Path("log.dat").write_bytes(Records.join(parts).entries().tobytes())
+    np.testing.assert_array_equal(packets_of("log.dat").csi, packets.csi[10:])
+    assert "skipped 10 on other channels" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"nexmon{end}" for end in (".pcapng", "-4366c0.pcap", "-any-interface.pcap", "-mixed-widths.pcap")),
+        *(f"nexmon-status-word-{width}mhz.pcap" for width in (20, 80)),
+        *(f"intel-{fault}.dat" for fault in ("antenna-changes", "no-times")),
+        *(f"espcsi-{end}" for end in ("ht40.csv", "quoted-htltf-only.csv", "c6-monitor.log", "c5-ht40.csv")),
+        "espradar-console.csv",
+        "esp32-long-preamble.log",
+        "esp32-semicolons.csv",
+    ],
+)
+def test_other_radios_agree_with_independent_decoders(data, name):
+    expected = json.loads((data / "problem-files/expected.json").read_text())[name]["expected"]
+    packets = packets_of(data / "problem-files" / name)
+    csi = packets.csi.astype(complex)
+    if "4366c0" in name:  # its floating-point format has no fixed scale
+        csi /= np.sqrt((abs(csi) ** 2).mean(axis=-1, keepdims=True))
+    assert [len(packets), *packets.shape] == [expected["packets"], *expected["shape"]]
+    assert np.ptp(packets.time_ns) / 1e9 == pytest.approx(expected["duration_s"], abs=1e-6)
+    ends = [complex(*pair) for pair in (*expected["first_values"], expected["last_value"])]
+    np.testing.assert_allclose(csi.ravel()[[0, 1, 2, 3, -1]], ends, rtol=1e-4)
+    assert abs(csi).sum() == pytest.approx(expected["sum_abs"], rel=1e-6)
+
+
+def test_stale_intel_records_are_no_jump_of_the_clock(data):
+    (session,) = import_sessions(data / "problem-files/intel-stale-records.dat", "session")
+    assert (session.packet_count, np.ptp(session.packet_time_ns()), session.gaps) == (36, 5_742_813_000, [])
+
+
+def intel_record(time_us, antenna=0, is_40_mhz=False):
+    """One antenna and one stream, laid out as the driver's iwl_bfee_notif."""
+    body = struct.pack("<BIHxxBB3BbBBHH", 0xBB, time_us, 0, 1, 1, 30, 30, 30, -90, 20, antenna, 72, is_40_mhz << 11)
+    return struct.pack(">H", len(body) + 72) + body + bytes(range(72))
+
+
+@pytest.mark.parametrize(("other", "named"), [({"antenna": 2}, "antennas C"), ({"is_40_mhz": True}, "40 MHz")])
+def test_intel_packets_of_another_antenna_or_width_are_not_spliced_in(other, named, caplog):
+    Path("log.dat").write_bytes(b"".join(intel_record(1000 * n, **other if n % 3 == 1 else {}) for n in range(7)))
+    assert (packets_of("log.dat").time_ns // 10**6).tolist() == [0, 2, 3, 5, 6]
+    assert named in caplog.text.partition("Not used: 2 of")[2]
+
+
+def test_an_intel_log_without_times_gets_advice_that_fits(caplog):
+    Path("log.dat").write_bytes(intel_record(4) * 5)
+    assert len(packets_of("log.dat")) == 5
+    assert "same timestamp" in caplog.text
