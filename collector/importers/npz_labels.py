@@ -42,8 +42,9 @@ def read_labels(arrays: Arrays, name: str, frame_ns: Ints, size: ImageSize) -> L
     mark_outside_and_faint(labels, size)
     if marked := np.count_nonzero(labels.marks):
         log.warning(
-            "%d joints are outside the %s picture or have a score under %g, and will not be learned from.",
+            "%d of %d joints will not be learned from: they lie outside the `image_size` of %s, or score under %g.",
             marked,
+            np.isfinite(labels.keypoints[..., 0]).sum(),
             size,
             MIN_SCORE,
         )

@@ -76,11 +76,6 @@ def _check_size(poses: Floats, size: ImageSize) -> None:
     upper, turned = _points(poses[:, : Joint.LEFT_ELBOW]), ImageSize(*size[::-1])
     if len(upper) and (upper > size).any(axis=1).mean() > 0.1 and (upper > turned).any(axis=1).mean() < 0.01:
         raise ContentError(f"`keypoints` fit {turned} but not {size}. Give width then height, x then y.")
-    points = _points(poses)
-    if ((points < 0) | (points >= size)).any(axis=1).mean() > 0.9:
-        raise ContentError(
-            f"`keypoints` lie outside the {size} picture. Give pixels from its top left corner, and its true size."
-        )
 
 
 def _check_axes(poses: Floats) -> None:

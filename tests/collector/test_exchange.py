@@ -246,7 +246,6 @@ def test_packets_that_are_not_finite_are_skipped_and_counted(caplog):
         ({"csi_time": np.float32(GOOD["csi_time"] + 40_000)}, "too coarse.*float32"),
         ({"csi_time": np.float32(GOOD["csi_time"] + 1.7e9).astype(float)}, "too coarse.*float32"),
         ({"csi_time": GOOD["csi_time"].round(1)}, "too coarse.*repeat"),
-        ({"keypoints": GOOD["keypoints"] + 2000}, "outside the 640x480 picture"),
         (without("csi") | {"CSI": GOOD["csi"], "Csi": GOOD["csi"]}, "same key"),
         ({"frame_time": GOOD["frame_time"] + 3600}, "one clock"),
         ({"keypoints": GOOD["keypoints"].transpose(0, 2, 1)}, "17, 2"),

@@ -225,7 +225,7 @@ def test_no_importer_of_csi_claims_random_data():
 def test_short_videos_are_taken_for_videos():
     rng = np.random.default_rng(0)
     for number in range(60):
-        pictures = enumerate(rng.integers(0, 256, (6, 64, 64, 3), np.uint8))
+        pictures = enumerate(rng.integers(0, 256, (3, 192, 192, 3), np.uint8))
         assert claimed_by(write_pictures(f"clip.{['mp4', 'mkv', 'ts'][number % 3]}", pictures)) == "video", number
 
 
