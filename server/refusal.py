@@ -31,8 +31,9 @@ _PAGE = """<!doctype html>
 </html>
 """
 _TOKEN_FORM = (
-    '<form><input name="token" aria-label="Token" placeholder="Or paste the token" autocomplete="off" '
-    'autocapitalize="none" required><button>Open</button></form>'
+    '<label for="token">Or paste the token:</label>'
+    '<form><input id="token" name="token" autocomplete="off" autocapitalize="none" required>'
+    "<button>Open</button></form>"
 )
 
 

@@ -12,6 +12,7 @@ from adapose.frontend import STEP_NS
 from adapose.link.quality import MAX_LOST_SHARE
 from adapose.link.stream import LATE_NS
 from adapose.model import Model, Poses, Predictor
+from adapose.model.advice import room_changed_advice
 from adapose.packets import Packets, typical_rate_hz
 from adapose.server.messages import LinkStatus, PoseMessage, PoseState
 from adapose.server.room_check import ReplayRoomCheck, RoomCheck
@@ -21,7 +22,6 @@ from adapose.skeleton import as_numbers, as_points
 _CATCH_UP_NS = 250_000_000  # after a shorter hiccup, a light model still gives every pose
 _PACKETS_PER_RATE = 300
 _REPEATED_GAPS = 3  # among those packets
-_ROOM_CHANGED = "The room or the routers have changed, so the poses are rough."
 
 
 class Tracker:
@@ -104,7 +104,7 @@ class Tracker:
     def _messages(self, poses: Poses, first: int) -> Iterator[PoseMessage]:
         offset_ns, advice = self._source.shown_offset_ns, None
         if self._room_check.push(poses, int(poses.time_ns[-1]) + offset_ns):
-            advice = f"{_ROOM_CHANGED} Run `{self.adapt_command}`, and serve the result."
+            advice = room_changed_advice(self.adapt_command)
         shown = zip(poses.time_ns[first:].tolist(), poses.keypoints[first:], poses.radii[first:], strict=True)
         for time_ns, pose, radii in shown:
             points = as_points(pose)

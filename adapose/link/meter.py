@@ -149,12 +149,11 @@ class LinkMeter:
 
     def _note_changes(self, packets: Packets) -> None:
         """Follow the run of identical CSI that ends with the newest packet."""
-        newest = packets.csi[-1]
-        different = np.flatnonzero((packets.csi[:-1] != newest).any(axis=(1, 2, 3)))
-        if len(different):
-            self._same_csi_from_ns = int(packets.time_ns[different[-1] + 1])
-        elif not np.array_equal(newest, self._last_csi):
-            self._same_csi_from_ns = int(packets.time_ns[0])
+        newest, first = packets.csi[-1], len(packets) - 1
+        while first and np.array_equal(packets.csi[first - 1], newest):
+            first -= 1
+        if first or not np.array_equal(self._last_csi, newest):
+            self._same_csi_from_ns = int(packets.time_ns[first])
         self._last_csi, self._same_csi_until_ns = newest.copy(), int(packets.time_ns[-1])
 
 

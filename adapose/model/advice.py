@@ -8,6 +8,11 @@ from adapose.link.address import RouterAddress
 from adapose.settings import load_settings
 
 
+def room_changed_advice(command: str) -> str:
+    """What to tell users whose room is unlike their model's. `command` is from one of the functions below."""
+    return f"The room or the routers have changed, so the poses are rough. Run `{command}`, and use the result."
+
+
 def adapt_command(model: Path, session: Path) -> str:
     """The command that adapts a model to the room of a recording."""
     words = ["adapose", "adapt", model.absolute(), session.absolute(), "--out", _free_name_beside(model)]
