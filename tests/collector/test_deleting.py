@@ -37,7 +37,7 @@ def test_a_hard_link_and_a_synced_copy_are_named(video):
     Path("backup.mkv").hardlink_to(video)
     copy = Path(shutil.copy(video, video.with_name("video 2.mkv")))
     with pytest.raises(AdaposeError, match=rf"(?s)video 2\.mkv.*-inum {video.stat().st_ino}"):
-        delete_video("sessions")
+        delete_video(["sessions"])
     assert (video.exists(), copy.exists()) == (False, True)
 
 

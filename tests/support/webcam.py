@@ -49,20 +49,15 @@ def network_camera(rate_hz=30):
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        camera.url = f"http://admin:hunter2@127.0.0.1:{server.server_port}/video?key=hunter2"
-        try:
-            yield camera
-        finally:
-            camera.mode = "off"
-            server.shutdown()
+    with _serving(ThreadingHTTPServer, Handler, camera) as port:
+        camera.url = f"http://admin:hunter2@127.0.0.1:{port}/video?key=hunter2"
+        yield camera
 
 
 @contextmanager
 def rtsp_camera(rate_hz=30):
     """A still room in H.264. Yields its `url`, and the `transports` that clients asked for. It serves only TCP."""
-    camera = SimpleNamespace(transports=[], is_on=True)
+    camera = SimpleNamespace(transports=[], mode="working")
     description = "v=0\r\ns=room\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n"
 
     class Handler(StreamRequestHandler):
@@ -86,7 +81,7 @@ def rtsp_camera(rate_hz=30):
             encoder, sequence = av.CodecContext.create("libx264", "w"), count()
             encoder.width, encoder.height, encoder.pix_fmt, encoder.framerate = 64, 48, "yuv420p", rate_hz
             encoder.options = {"tune": "zerolatency"}
-            for number in takewhile(lambda _: camera.is_on, count()):
+            for number in takewhile(lambda _: camera.mode != "off", count()):
                 time.sleep(1 / rate_hz)
                 (packet,) = encoder.encode(av.VideoFrame.from_ndarray(grey_picture(9)))
                 units = [unit.rstrip(b"\0") for unit in bytes(packet).split(b"\0\0\1")[1:]]
@@ -95,13 +90,19 @@ def rtsp_camera(rate_hz=30):
                     rtp = struct.pack(">BBHII", 0x80, kind, next(sequence), number * 90_000 // rate_hz, 1) + unit
                     self.wfile.write(struct.pack(">cBH", b"$", 0, len(rtp)) + rtp)
 
-    with ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+    with _serving(ThreadingTCPServer, Handler, camera) as port:
+        camera.url = f"rtsp://127.0.0.1:{port}/room"
+        yield camera
+
+
+@contextmanager
+def _serving(server_type, handler, camera):
+    with server_type(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        camera.url = f"rtsp://127.0.0.1:{server.server_address[1]}/room"
         try:
-            yield camera
+            yield server.server_address[1]
         finally:
-            camera.is_on = False
+            camera.mode = "off"
             server.shutdown()
 
 
