@@ -84,7 +84,7 @@ def test_a_pulled_cable_is_noted_and_nothing_is_lost(router):
         live.until(lambda status: not status.packet_rate_hz)
         time.sleep(0.5)
         cable.is_plugged_in = True
-        live.until(lambda status: status.packet_rate_hz > 500)
+        live.until(lambda status: status.packet_rate_hz > 500 and not status.link_fault)  # it has caught up
     assert "stopped sending" in causes(live.session)
     assert set(np.diff(Packets.join(live.session.packets()).time_ns)) == {1_000_000}
     assert len(live.session.packet_time_ns()) > 3500
