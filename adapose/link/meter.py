@@ -18,6 +18,7 @@ LOSSES = "probes_missed", "lost_after_router"
 """The counters of packets that were sent and did not arrive."""
 
 _RECENT_NS = 2_000_000_000  # for RSSI and CSI shape, which should follow a hand on the antenna
+_SETTLED_NS = 500_000_000
 _KEPT_COUNTS = 7  # one a second, and a little more than the window
 _MIN_DROPOUT_NS = 128_000_000  # a model bridges shorter gaps
 _MIN_DROPOUT_INTERVALS = 10  # random packet loss almost never leaves a gap of ten median intervals
@@ -36,7 +37,8 @@ class Reading:
     counted: Counter[str] = field(default_factory=Counter)
     """How much each of the receiver's counters rose in `counted_s`."""
     counted_s: int = 0
-    """0 until the counters have been read twice. Loss is unknown until then."""
+    is_settled: bool = False
+    """Packets have been counted for long enough to judge `rate_hz` and `share_lost`. Never without counters."""
     rate_hz: float = 0.0
     share_lost: float = 0.0
     seconds: float = 0.0
@@ -89,10 +91,6 @@ class LinkMeter:
         """Measure one or more packets."""
         first_ns, last_ns = int(packets.time_ns.min()), int(packets.time_ns.max())
         if packets.boot_id != self._boot_id or abs(first_ns - self._newest_ns) > WINDOW_NS:
-            # What an outage lost says nothing about the link that has come back. A new connection had no outage.
-            is_new_connection = self._boot_id is None and len(self._counts) == 1
-            kept = [self._counts[0]._replace(time_ns=first_ns)] if is_new_connection else []
-            self._counts = deque(kept, _KEPT_COUNTS)
             self._restart(packets.boot_id, first_ns)
         self._received += len(packets)
         self._newest_ns = max(self._newest_ns, last_ns)
@@ -118,7 +116,8 @@ class LinkMeter:
             return Reading(counted=counted, counted_s=counted_s)
         time_ns = np.sort(self._time_ns)
         window_ns = time_ns[max(0, int(time_ns.searchsorted(self._newest_ns - WINDOW_NS)) - 1) :]
-        if counted_s and counts[-1].time_ns > counts[0].time_ns:
+        is_settled = counted_s > 0 and counts[-1].time_ns - counts[0].time_ns >= _SETTLED_NS
+        if is_settled:
             rate_hz, share_lost = _rate_and_loss(time_ns, counts[0], counts[-1])
         else:
             rate_hz, share_lost = (len(window_ns) - 1) * 1e9 / max(1, int(np.ptp(window_ns))), 0.0
@@ -126,6 +125,7 @@ class LinkMeter:
         return Reading(
             counted=counted,
             counted_s=counted_s,
+            is_settled=is_settled,
             rate_hz=rate_hz,
             share_lost=share_lost,
             seconds=min(WINDOW_NS, int(np.ptp(window_ns))) / 1e9,
@@ -141,6 +141,7 @@ class LinkMeter:
 
     def _restart(self, boot_id: int | None, time_ns: int) -> None:
         self._boot_id = boot_id
+        self._counts.clear()  # what an outage lost says nothing about the link that has come back
         self._newest_ns = self._same_csi_from_ns = self._same_csi_until_ns = time_ns
         self._time_ns = np.empty(0, np.int64)
         self._recent: deque[_Piece] = deque()

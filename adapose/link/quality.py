@@ -96,7 +96,7 @@ def _dropouts(link: Reading) -> Fault | None:
 
 
 def _shortfall(link: Reading) -> Fault | None:
-    if not link.shapes or not link.counted_s:
+    if not link.is_settled:
         return None
     missing_hz = max(link.probe_rate_hz - link.rate_hz, link.rate_hz * link.share_lost)
     if link.share_lost > MAX_LOST_SHARE:

@@ -16,6 +16,7 @@ LATE_NS = 500_000_000
 """A packet that is older than this is a backlog, and a link without packets for this long is silent."""
 
 _FORGET_NS = 2_000_000_000  # through a shorter silence the figures stay, since it may be one drop-out of many
+_AT_ONCE_NS = 100_000_000
 _GAUGES = "clients", "probe_rate_hz"  # the other counters only rise
 
 
@@ -34,7 +35,7 @@ class RouterStream:
         self._status: Status | None = None
         self._undecoded: list[Records] = []
         self._leads_ns = deque([0], maxlen=50)
-        self._heard_ns = self._packets_ns = self._fresh_ns = -math.inf
+        self._heard_ns = self._packets_ns = self._fresh_ns = self._start_counting_until_ns = -math.inf
 
     @property
     def lost(self) -> int:
@@ -56,11 +57,16 @@ class RouterStream:
                 self._leads_ns.append(lead_ns)
             case Status():
                 self.decode()  # the counters are as of the packets that came before them
+                self._start_counting_until_ns = -math.inf if self._status else host_ns + _AT_ONCE_NS
                 self._count(event)
             case Lost():
                 self._totals["lost_after_router"] += event.records
             case Batch() if self.source and event.boot_id == self._boot_id:
                 self._undecoded.append(event.records)
+                if not self.received and host_ns <= self._start_counting_until_ns:
+                    # The link was up when we connected, so the first counters hide no outage and can be used.
+                    self.decode()
+                    self._meter.count(self._totals)
                 self.received += len(event.records)
                 self._packets_ns = host_ns
                 self.age_ns = max(0, self.router_ns(host_ns) - int(event.records.time_ns[-1]))

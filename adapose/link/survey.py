@@ -63,6 +63,10 @@ def survey(router: RouterAddress, seconds: float = 2.2) -> Survey:
         while time.monotonic() < end_s:
             listen()
         reading = stream.read(time.monotonic_ns())
+        # Packets that began only just now would pass unjudged.
+        while reading.state == "flowing" and not reading.is_settled and time.monotonic() < end_s + seconds:
+            listen()
+            reading = stream.read(time.monotonic_ns())
 
     probes = [event for event in events if isinstance(event, Probe)]
     return Survey(

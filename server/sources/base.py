@@ -71,7 +71,7 @@ def describe_link(
     return LinkStatus(
         state=reading.state,
         source=reading.source,
-        is_good=not fault if fault or reading.counted_s else None,
+        is_good=not fault if fault or reading.is_settled else None,
         failed_check=fault and fault.check,
         problem=str(fault) if fault and fault.is_fatal else None,
         advice=str(fault) if fault and not fault.is_fatal else None,

@@ -69,6 +69,13 @@ def test_an_outage_is_not_held_against_the_link_that_returns(end_s):
         assert reading.rate_hz == pytest.approx(RATE_HZ, abs=1)
 
 
+def test_a_link_that_starts_just_after_the_connection_is_not_judged_by_its_first_packets():
+    """Three of six probes arrive just before the counters do. That happens on good links too."""
+    found = readings(lambda time_s: (time_s < 0.975) | ((time_s > 0.981) & (time_s < 0.993)), seconds=4)
+    assert {verdict(reading) for reading in found[10:]} == {""}
+    assert (found[15].is_settled, found[25].is_settled) == (False, True)
+
+
 def test_short_dropouts_are_named_though_little_is_lost():
     reading = readings(lambda time_s: time_s % 1 > 0.85)[-1]
     assert reading.share_lost == pytest.approx(0.15, abs=0.01)
@@ -86,7 +93,7 @@ def test_a_transmitter_that_pauses_or_is_slow_is_not_blamed_on_the_air():
 def test_records_lost_after_the_router_are_blamed_on_the_cable():
     stream, records = RouterStream(), Records.encode(random_packets(400, rate_hz=100))
     status, now_ns = Status(source="replay"), 4 * SECOND_NS
-    for event in Probe(1, 0, 0, 0), status, Batch(1, 0, records[:100]), Lost(200), Batch(1, 300, records[300:]), status:
+    for event in Probe(1, 0, 0, 0), status, Batch(1, 0, records[:1]), Lost(200), Batch(1, 201, records[201:]), status:
         stream.note(event, now_ns)
     assert stream.read(now_ns).share_lost == pytest.approx(0.5, abs=0.01)
     assert (stream.received, stream.lost) == (200, 200)
@@ -132,6 +139,7 @@ def test_csi_that_stops_changing_is_fatal_until_it_changes_again(piece):
 
 def test_a_second_shape_is_a_fault_of_shape_and_not_of_rate():
     meter = LinkMeter()
+    meter.add(random_packets(1))
     meter.count(Counter())
     meter.add(random_packets(150, rate_hz=150))
     meter.add(random_packets(100, (3, 1, 56), rate_hz=100))

@@ -8,6 +8,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from adapose.link.quality import find_faults
+from adapose.link.survey import survey
 from support.agent import receiving, remember_token, wait_until
 from support.commands import adapose, run
 from support.driver import losing, probe_records
@@ -50,6 +52,11 @@ def test_loss_gets_one_verdict_everywhere_and_never_the_advice_to_send_faster(li
     assert re.search(f"Verdict +{symptom}.*{cure}", adapose("router", "status", "--router", link.address))
     recorded = run("record", "--out", "session", "--router", link.address, "--camera", "none", "--seconds", 3)
     assert len(re.findall(f"{symptom}.*{cure}.*Recording goes on", " ".join(recorded.stderr.split()))) == 1
+
+
+def test_a_survey_does_not_pass_a_bad_link_that_starts_at_the_last_moment(link):
+    link.send(is_lost=lambda number: number < 1.9 * RATE_HZ or number % 10)
+    assert "packets are lost" in str(find_faults(survey(link.address))[0])
 
 
 def test_dropouts_are_named_and_their_loss_holds_still(link, page):
