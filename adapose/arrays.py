@@ -21,3 +21,10 @@ def any_known(rows: Array) -> Bools:
 def all_known(rows: Array) -> Bools:
     """For each index of the first axis."""
     return np.asarray(np.isfinite(rows).all(axis=tuple(range(1, rows.ndim))))
+
+
+def smoothed(values: Floats, width: float) -> Floats:
+    """A series under a Gaussian filter whose standard deviation is `width` samples."""
+    reach = round(3 * width)
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
+    return np.convolve(np.pad(values, reach, "reflect"), kernel / kernel.sum(), "valid")

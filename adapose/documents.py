@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from adapose.errors import AdaposeError
+from adapose.text import storable
 
 MAX_DOCUMENT_BYTES = 20_000_000
 
@@ -14,7 +15,18 @@ class DamagedError(AdaposeError):
     pass
 
 
-class Frozen(BaseModel):
+class Storable(BaseModel):
+    """Its text is valid Unicode. Text often holds a file's name, and JSON cannot hold one in another encoding."""
+
+    @field_validator("*")
+    @classmethod
+    def _as_valid_unicode(cls, value: object) -> object:
+        if isinstance(value, list) and value and isinstance(value[0], str):
+            return [storable(text) for text in value]
+        return storable(value) if isinstance(value, str) else value
+
+
+class Frozen(Storable):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 

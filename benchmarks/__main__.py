@@ -7,6 +7,7 @@ import tempfile
 BENCHMARKS = [
     "demo",
     "commands",
+    "busy",
     "routers",
     "codec",
     "serving",

@@ -40,12 +40,12 @@ class Command:
             self.output += line
         raise RuntimeError(f"{self.process.args} ended before it listened")
 
-    def wait(self) -> Cost:
+    def wait(self, *, may_refuse: bool = False) -> Cost:
         assert self.process.stdout
         self.output += self.process.stdout.read()
         _, status, usage = os.wait4(self.process.pid, 0)
         self.process.returncode = os.waitstatus_to_exitcode(status)
-        if self.process.returncode not in (0, 130):
+        if self.process.returncode not in ((0, 1, 130) if may_refuse else (0, 130)):
             raise RuntimeError(f"{self.process.args} failed with status {self.process.returncode}")
         peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
         return Cost(self.elapsed_s, usage.ru_utime + usage.ru_stime, peak_mb)
@@ -65,10 +65,10 @@ def running(*arguments: object) -> Iterator[Command]:
         command.process.wait()
 
 
-def timed(function: str, *arguments: object) -> str:
+def timed(function: str, *arguments: object, may_refuse: bool = False) -> str:
     """A table's cell: the whole command, the part of it spent in its Python function, and its peak memory."""
     command = Command(function, *arguments, program=(sys.executable, "-m", "benchmarks.timed"))
-    cost = command.wait()
+    cost = command.wait(may_refuse=may_refuse)
     return f"{cost.seconds:.1f} s ({float(command.output.split()[-1]):.1f}), {cost.peak_mb:.0f} MB"
 
 

@@ -43,8 +43,8 @@ def run(scratch: Path) -> None:
         row("`router doctor`", f"{cost.seconds:.1f} s, {cost.peak_mb:.0f} MB")
         row("`router status`", timed("link.survey:survey", "router", "status"))
         options = "--out", "here", "--camera", VIDEO, "--backend", "mediapipe", "--seconds", 20
-        row(
-            "`calibrate`, 20 s with MediaPipe", timed("workflows.calibration:calibrate", "calibrate", "model", *options)
-        )
+        # The video has nothing to do with the CSI, so it does all of the work and then writes no model.
+        cost_cell = timed("workflows.calibration:calibrate", "calibrate", "model", *options, may_refuse=True)
+        row("`calibrate`, 20 s with MediaPipe", cost_cell)
         for switch in "stop", "start":
             row(f"`router {switch}`", timed(f"deploy.control:{switch}", "router", switch))

@@ -17,6 +17,7 @@ from adapose.collector.capture import Capture, Frame
 from adapose.collector.webcams import list_cameras
 from adapose.errors import AdaposeError, Finding
 from adapose.link.address import find_router
+from adapose.link.quality import find_faults
 from adapose.link.survey import survey
 from adapose.outputs import new_file
 from adapose.progress import progress
@@ -65,10 +66,10 @@ def check_setup(router: str | None, camera: str | None, out: Path, seconds: floa
     def check_router() -> str:
         nonlocal packet_rate_hz
         found = survey(find_router(router), seconds=1.1)
-        if not (shapes := found.records.shapes()):
-            raise AdaposeError("It answers, but sends no CSI. Run `adapose router doctor`.")
-        packet_rate_hz = found.rate_hz
-        return f"{found.source}, {found.rate_hz:.0f} packets a second of {shapes.most_common(1)[0][0]}"
+        packet_rate_hz = found.rate_hz or None
+        if faults := find_faults(found):
+            raise AdaposeError(str(faults[0]))
+        return f"{found.source}, {found.rate_hz:.0f} packets a second of {found.shapes.most_common(1)[0][0]}"
 
     yield Finding.of("router", check_router)
     yield Finding.of("disk", lambda: check_disk(out, seconds, packet_rate_hz, has_camera=bool(camera)))

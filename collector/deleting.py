@@ -15,11 +15,12 @@ from adapose.session import FrameState, Session, find_sessions
 log = logging.getLogger(__name__)
 
 
-def delete_video(sessions: Paths) -> list[Path]:
+def delete_video(sessions: Paths, *, requires_labels: bool = True) -> list[Path]:
     """Delete the video of sessions, and the camera's preview. Returns the files that it deleted.
 
     Nothing is deleted unless every session is labelled, and aligned if its video was imported. No link is followed out
     of the given folders. Where links or copies keep footage, the rest is deleted and an AdaposeError names what stays.
+    A caller that knows the labels to be good enough, however few, turns `requires_labels` off.
     """
     paths = as_list(sessions)
     folders = [Path(path).resolve() for path in paths]
@@ -33,7 +34,7 @@ def delete_video(sessions: Paths) -> list[Path]:
                 f"{session.path} leads out of the folder, to {session.path.resolve()}. Name it to delete there."
             )
 
-    filmed = [_made_ready(session) for session in own if session.video_path.exists()]
+    filmed = [_made_ready(session, requires_labels) for session in own if session.video_path.exists()]
     stays += _kept_by_links([session.video_path for session in filmed])
     deleted = []
     for session in filmed:
@@ -46,13 +47,14 @@ def delete_video(sessions: Paths) -> list[Path]:
     return deleted
 
 
-def _made_ready(session: Session) -> Session:
+def _made_ready(session: Session, requires_labels: bool) -> Session:
     """Take from the video all that it can still give, or refuse."""
     with session.alone() as current:
         session = align_if_due(current)  # this is the last chance to measure
         session.require_alignment()
         labels = session.labels()
-    if not labels or not labels.count(FrameState.PERSON) or labels.unknown_count > len(labels.state) / 2:
+    is_labelled = labels and labels.count(FrameState.PERSON) and labels.unknown_count <= len(labels.state) / 2
+    if requires_labels and not is_labelled:
         raise AdaposeError(
             f"{session.path} is not labelled, or mostly not, so nothing was deleted. Run `adapose label "
             f"--overwrite`, or delete {session.video_path} yourself."

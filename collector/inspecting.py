@@ -10,6 +10,7 @@ from adapose.collector.pairing import is_paired
 from adapose.documents import Frozen
 from adapose.errors import AdaposeError
 from adapose.frontend import STEP_NS
+from adapose.link.quality import MAX_LOST_SHARE, MIN_SHAPE_SHARE
 from adapose.packets import typical_rate_hz
 from adapose.session import FrameState, Labels, Session, SessionInfo
 from adapose.session.alignment import Alignment
@@ -17,7 +18,7 @@ from adapose.session.info import Gap
 from adapose.session.label_summary import LabelSummary
 from adapose.skeleton import torso_length
 
-MIN_PAIRED_SHARE, MAX_LOST_SHARE = 0.5, 0.1
+MIN_PAIRED_SHARE = 0.5
 GOOD_LABELLED_S = 300
 MAX_CLOCK_ERROR_MS = 10
 MIN_MOVEMENT_TORSOS = 0.05
@@ -93,7 +94,7 @@ def inspect_session(session: Session) -> SessionReport:
 
 
 def _stream(time_ns: Ints) -> Stream:
-    if len(time_ns) < 2:
+    if len(time_ns) < 2 or time_ns[0] == time_ns[-1]:
         return Stream(count=len(time_ns), seconds=0, rate_hz=None, breaks=[])
     rate_hz, intervals_s = typical_rate_hz(time_ns), np.diff(time_ns) / 1e9
     long = np.flatnonzero(intervals_s > max(0.25, 5 / rate_hz))
@@ -105,6 +106,8 @@ def _stream(time_ns: Ints) -> Stream:
 def _problems(session: Session, packets: Stream, labels: Labels | None, paired: Bools) -> Iterator[str]:
     if session.damage:
         yield session.damage
+    elif packets.count > 1 and not packets.rate_hz:
+        yield "Its packets all have the same time. Export it as .npz, put true times in `csi_time`, and import that."
     elif not packets.rate_hz:
         yield "It has no CSI."
     elif not session.is_aligned:
@@ -130,8 +133,9 @@ def _cautions(session: Session, packets: Stream, frames: Stream, labels: Labels 
     lost = (session.lost_before_router or 0) + session.lost_after_router
     if lost > MAX_LOST_SHARE * (lost + packets.count):
         yield f"{lost / (lost + packets.count):.0%} of its packets were lost. Run `adapose router doctor`."
-    if session.shapes and session.packet_count < (1 - MAX_LOST_SHARE) * session.shapes.total():
-        yield "Many packets have another shape, and are not used. Run `adapose router doctor`."
+    if session.shapes and session.packet_count < MIN_SHAPE_SHARE * session.shapes.total():
+        cure = "Run `adapose router doctor`." if session.source == "live" else "Send with one width and stream count."
+        yield f"Many packets have another shape, and are not used. {cure}"
     if session.info.camera and frames.rate_hz and frames.rate_hz < MIN_FRAME_RATE_HZ:
         yield f"The camera gave only {frames.rate_hz:.0f} frames a second, so fast movement is blurred."
     if session.has_doubtful_delay:

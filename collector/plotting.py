@@ -14,6 +14,7 @@ from adapose.frontend.bands import doppler_power
 from adapose.outputs import new_result
 from adapose.progress import progress
 from adapose.session import Session
+from adapose.text import printable
 
 COLUMNS = 1500
 _SAMPLE_S = STEP_NS / BINS_PER_STEP / 1e9
@@ -29,7 +30,7 @@ def plot_session(session: Session, out: Path, *, overwrite: bool = False) -> Non
         amplitudes, doppler_db = columns
         figure = Figure(figsize=(13, 7.5), layout="constrained")
         waterfall, doppler, motion = figure.subplots(3, sharex=True, height_ratios=[3, 3, 2])
-        figure.suptitle(f"{session.path} ({session.source})", parse_math=False)
+        figure.suptitle(printable(f"{session.path} ({session.source})"), parse_math=False)
 
         span = packets_s[0], packets_s[-1]
         change = amplitudes - np.nanmedian(amplitudes, axis=0)

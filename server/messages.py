@@ -3,8 +3,9 @@
 from time import time as unix_time
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
+from adapose.documents import Storable
 from adapose.link.meter import LinkState
 from adapose.link.quality import MIN_RSSI_DB, Check
 from adapose.packets import Source
@@ -13,7 +14,7 @@ from adapose.skeleton import Points
 PoseState = Literal["tracking", "empty", "warming", "stale"]
 
 
-class Message(BaseModel):
+class Message(Storable):
     model_config = ConfigDict(
         frozen=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
     )

@@ -14,6 +14,7 @@ from adapose.server.messages import LinkStatus, ModelStatus
 from adapose.server.sources import PacketSource
 from adapose.server.tracker import Tracker
 from adapose.skeleton import JOINT_NAMES
+from adapose.text import distinct_names
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ class ServedModel:
     def _load(self, model: Model) -> None:
         self.tracker, card = Tracker(model, self._source), model.card
         self.status = ModelStatus(
-            name=_distinct_name(self._path, self._beside),
+            name=distinct_names([self._path, *self._beside])[0],
             network=card.network,
             csi_shape=card.front_end.shape,
             image_size=card.image_size,
@@ -68,12 +69,3 @@ class ServedModel:
         except OSError:
             return []
         return [(file.st_ino, file.st_size, file.st_mtime_ns) for file in files]
-
-
-def _distinct_name(path: Path, others: Sequence[Path]) -> str:
-    """The shortest end of a path with which no other ends, such as "a/model" beside "b/model"."""
-    parts, length = path.resolve().parts, 1
-    rivals = {other.resolve().parts for other in others} - {parts}
-    while any(rival[-length:] == parts[-length:] for rival in rivals):
-        length += 1
-    return str(Path(*parts[-length:]))

@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
@@ -11,6 +11,7 @@ from urllib.parse import quote
 import uvicorn
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
+from adapose.arguments import Texts, as_list
 from adapose.errors import AdaposeError
 from adapose.link.address import RouterAddress
 from adapose.server.access import LOOPBACK_NAMES, RESPONSE_HEADERS, Guard, stored_token
@@ -32,7 +33,7 @@ def serve(
     against: Path | str | None = None,
     host: str = "127.0.0.1",
     port: int = DEFAULT_PORT,
-    allow_hosts: Sequence[str] = (),
+    allow_hosts: Texts = (),
     share_video: bool = False,
     on_ready: Callable[[str], object] = print,
 ) -> None:
@@ -43,6 +44,7 @@ def serve(
     """
     if against and not model:
         raise AdaposeError("--against needs a model to compare with. Give one: adapose serve MODEL --against OTHER")
+    allow_hosts = as_list(allow_hosts)
     token = None if host in LOOPBACK_NAMES and not allow_hosts else stored_token()
     shares_video = model is not None and (share_video or not token)
     packets = Replay(source, shares_video=shares_video) if isinstance(source, Session) else Router(source)

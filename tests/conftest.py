@@ -17,7 +17,7 @@ from support import network
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+DATA = Path(os.environ.get("ADAPOSE_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data").resolve()
 
 
 def pytest_collection_modifyitems(items):
@@ -28,7 +28,9 @@ def pytest_collection_modifyitems(items):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("ADAPOSE_FORBID_SKIPS") and not item.get_closest_marker("official_weights"):
+    lacks_data = "data" in item.fixturenames and not DATA.is_dir()
+    may_skip = lacks_data or item.get_closest_marker("official_weights")
+    if report.skipped and os.environ.get("ADAPOSE_FORBID_SKIPS") and not may_skip:
         report.outcome, report.longrepr = "failed", f"ADAPOSE_FORBID_SKIPS is set, but: {report.longrepr[2]}"
     return report
 
@@ -39,6 +41,7 @@ def _own_cache(tmp_path_factory):
     folder = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ADAPOSE_CACHE", str((folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "cache"))
+        patch.setenv("XDG_CONFIG_HOME", str(folder / "config"))  # for fixtures that outlive a test's own
         yield
 
 
@@ -77,6 +80,21 @@ def model(simulated, tmp_path_factory) -> Model:
     from adapose.trainer.training import train
 
     return train([simulated.path], tmp_path_factory.mktemp("model"), updates=60)
+
+
+@pytest.fixture(scope="session")
+def guided(tmp_path_factory):
+    """The two minutes of `record --guided`, in the room of `simulated`. Do not change it."""
+    folder = tmp_path_factory.mktemp("guided")
+    return simulate_room(random_room(5), folder, seconds=120, rate_hz=100, first_person=2, guided=True)[0]
+
+
+@pytest.fixture(scope="session")
+def guided_model(guided, tmp_path_factory) -> Model:
+    """Good enough to beat its controls. Do not change it."""
+    from adapose.trainer.training import train
+
+    return train(guided, tmp_path_factory.mktemp("guided-model"), updates=150)
 
 
 @pytest.fixture

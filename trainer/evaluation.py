@@ -1,31 +1,43 @@
 """`evaluate`: a model against labels, beside its baselines."""
 
-import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from adapose.arguments import Paths, Texts, as_list
 from adapose.arrays import Bools, any_known
 from adapose.errors import AdaposeError
 from adapose.model import Model
 from adapose.model.card import Comparison, SessionUsed
 from adapose.outputs import check_result_is_free, new_result
+from adapose.packets import Packets
 from adapose.progress import progress
 from adapose.session import FrameState, Session, find_sessions
+from adapose.text import distinct_names
+from adapose.trainer.overlap import LandmarkFinder, Landmarks
 from adapose.trainer.prediction import predict_session
-from adapose.trainer.scoring.metrics import radii_missed_by
+from adapose.trainer.scoring.metrics import best_constant_pose, radii_missed_by
 from adapose.trainer.scoring.results import Evaluation, Frames, compare_frames
 from adapose.trainer.studies import ASPECTS, held_out, parse_choice
+from adapose.trainer.training_data import TrainingData
 
-log = logging.getLogger(__name__)
+
+class _Scored(NamedTuple):
+    """One session, as `evaluate` found it."""
+
+    frames: Frames
+    landmarks: Landmarks
+    was_learned: bool
+    warnings: list[str]
 
 
 def evaluate(
     model: Path | str,
-    sessions: Iterable[Path | str],
+    sessions: Paths,
     *,
-    hold_out: Sequence[str] = (),
+    hold_out: Texts = (),
     against: Path | str | None = None,
     report: Path | str | None = None,
     overwrite: bool = False,
@@ -35,18 +47,25 @@ def evaluate(
     `against` is another model to score on the same frames. `report` is an HTML file to write.
     """
     models, found = [Model(path) for path in (model, against) if path], find_sessions(sessions)
+    hold_out = as_list(hold_out)
     found = held_out(found, hold_out) if hold_out else found
     if report:
         if Path(report).suffix.lower() not in (".html", ".htm"):
             raise AdaposeError(f"The report is a web page, so {report} is no name for it. End it in .html.")
         check_result_is_free(Path(report), overwrite=overwrite)
+    learned, scored = [TrainingData.of(each) for each in models], list[_Scored]()
     with progress("Evaluating", len(models) * sum(session.packet_count for session in found)) as advance:
-        parts = [part for session in found if (part := _frames_of(session, models, advance))]
+        # The most labelled first: of a moment that several sessions share, the first one's frames are scored.
+        for session in sorted(found, key=_labelled_frames, reverse=True):
+            if len(session.frame_time_ns):
+                earlier = Landmarks.join(each.landmarks for each in scored)
+                scored.append(_score(session, models, learned, earlier, advance))
+    scored.sort(key=lambda each: found.index(each.frames.session))
+    parts = [each.frames for each in scored]
     if not (comparison := compare_frames(parts)):
         raise AdaposeError("No labelled frame of these sessions shows a person. Choose sessions with somebody in view.")
 
     used = [session for each in models for run in each.card.history if not run.was_undone for session in run.sessions]
-    fingerprints = {session.fingerprint for session in used}
     ghosts = np.concatenate([any_known(part.predicted[part.is_empty]) for part in parts])
     misses = np.concatenate([radii_missed_by(part.predicted, part.labels, part.radii) for part in parts])
     evaluation = Evaluation(
@@ -55,36 +74,64 @@ def evaluate(
         ghost_share=_share(ghosts),
         inside_share=_share(misses[np.isfinite(misses)] <= 1),
         simulated=any(each.card.is_simulated for each in models) or any(each.is_simulated for each in found),
-        seen_in_training=[str(each.path) for each in found if each.fingerprint in fingerprints],
+        model_names=distinct_names([each.path for each in models]),
+        seen_in_training=[str(each.frames.session.path) for each in scored if each.was_learned],
+        warnings=list(dict.fromkeys(warning for each in scored for warning in each.warnings)),
         not_held_out=[choice for choice in hold_out if _was_learned(choice, used)],
     )
     if report:
         from adapose.trainer.scoring.report import render  # Matplotlib takes half a second to import
 
         with new_result(Path(report), overwrite=overwrite) as draft:
-            draft.write_text(render(evaluation, parts, [each.path.resolve().name for each in models]), encoding="utf-8")
+            draft.write_text(render(evaluation, parts), encoding="utf-8")
     return evaluation
 
 
-def _frames_of(session: Session, models: list[Model], advance: Callable[[float], None]) -> Frames | None:
+def _labelled_frames(session: Session) -> int:
     if (labels := session.labels()) is None:
         raise AdaposeError(f"{session.path} has no labels to score against. Run `adapose label` on it.")
-    if not len(labels.time_ns):
-        return None
-    for model in models:
-        if problem := model.card.front_end.rate_problem(str(session.path), session.packet_rate_hz):
-            log.warning("%s", problem)
-    prediction, *rivals = (predict_session(model, session, advance) for model in models)
-    constant_pose = models[0].card.in_pixels_of(prediction.image_size, np.array(models[0].card.mean_pose))
-    return Frames(
+    return len(labels.state) - labels.unknown_count
+
+
+def _score(
+    session: Session,
+    models: Sequence[Model],
+    learned: Sequence[TrainingData],
+    earlier: Landmarks,
+    advance: Callable[[float], None],
+) -> _Scored:
+    """`earlier` are the landmarks of the sessions scored so far, whose frames must not count again."""
+    labels, finder = session.labels(), LandmarkFinder()
+    assert labels
+
+    def find_landmarks(packets: Packets) -> None:
+        finder.add(session.session_time_ns(packets.boot_id, packets.time_ns), packets)
+        advance(len(packets))
+
+    prediction = predict_session(models[0], session, find_landmarks)
+    rivals = [predict_session(model, session, lambda packets: advance(len(packets))) for model in models[1:]]
+    landmarks = finder.landmarks()
+    is_new = ~landmarks.shared_with(earlier, labels.time_ns)
+    frames = Frames(
         session=session,
-        labels=labels.keypoints,
-        is_empty=labels.state == FrameState.EMPTY,
-        predicted=prediction.keypoints,
-        radii=prediction.radii,
-        rival=rivals[0].keypoints if rivals else None,
-        constant_pose=np.broadcast_to(constant_pose, labels.keypoints.shape),
+        labels=labels.keypoints[is_new],
+        is_empty=labels.state[is_new] == FrameState.EMPTY,
+        predicted=prediction.keypoints[is_new],
+        radii=prediction.radii[is_new],
+        rival=rivals[0].keypoints[is_new] if rivals else None,
+        constant_pose=best_constant_pose(models[0].card.rooms, prediction.image_size, labels.keypoints[is_new]),
     )
+    warnings = [
+        session.damage,
+        session.delay_warning,
+        None
+        if is_new.all()
+        else f"{(~is_new).sum()} frames of {session.path} are in another session too, and count once.",
+        *(model.card.front_end.rate_problem(str(session.path), session.packet_rate_hz) for model in models),
+        *(caution for each in (prediction, *rivals) for caution in each.cautions),
+    ]
+    was_learned = any(each.covers(session, landmarks, labels.time_ns).any() for each in learned)
+    return _Scored(frames, landmarks, was_learned, list(filter(None, warnings)))
 
 
 def _share(are_so: Bools) -> float | None:

@@ -5,86 +5,76 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import torch
 
 from adapose.packets import CsiShape
 from adapose.trainer.data.dataset import Dataset
-from adapose.trainer.data.scaling import InputScaling, Room, View, strangeness
+from adapose.trainer.data.scaling import Domain
+from adapose.trainer.data.setups import find_setups
 from adapose.trainer.loop.objective import Objective
 from adapose.trainer.loop.optimise import Divergence, Job, optimise
 from adapose.trainer.methods import Method
 from adapose.trainer.networks import Network
 from adapose.trainer.pose_model import RADIUS_PER_SPREAD, RADIUS_PER_SPREAD_UNLABELLED, PoseModel
-from adapose.trainer.scoring.metrics import mean_pose
-
-_VIEW_STEPS = 300
-_NEW_ROOM_STRANGENESS = 0.5  # where the network starts to distrust a fingerprint
+from adapose.trainer.rooms import Target, new_rooms
 
 
 class Fitted(NamedTuple):
     model: PoseModel
-    source: Room
+    domains: list[Domain]
+    """What it learned from: the source, and after adaptation also the target."""
+    checked: PoseModel | None
+    """The model as it was just before it began to learn the held-back labels. None if there were none."""
     divergence: Divergence | None
 
 
-def fit(network_type: type[Network], shape: CsiShape, data: Dataset, job: Job) -> Fitted:
-    poses = data.require_poses().sampled_poses()
+def fit(
+    network_type: type[Network], shape: CsiShape, data: Dataset, job: Job, until_check: Dataset | None = None
+) -> Fitted:
+    """Train a new network. For most of the run it learns only `until_check`, if that is given."""
     torch.manual_seed(job.seed)
     network = network_type(shape)
-    room = Room(data, InputScaling.fit(data, network.fingerprint_size), View.fit(poses))
-    divergence = optimise(Objective(network, Method(network), room, None, job.cluster, job.seed), job)
-    model = PoseModel(network, room.inputs, room.view, mean_pose(poses))
-    return Fitted(model, room, divergence)
-
-
-def as_source(model: PoseModel, data: Dataset) -> Room:
-    """Sessions in place of the model's sample. Those of a room that it has left teach by their motion alone."""
-    if not _is_new_room(model, data.require_poses()):
-        return Room(data, model.inputs, model.view)
-    size = model.network.fingerprint_size
-    return Room(data, InputScaling.fit(data, size).without_fingerprint(size), View.fit(data.sampled_poses()))
+    setups = find_setups(data.require_poses(), network.fingerprint_size)
+    rooms = new_rooms(setups, network.fingerprint_size)
+    model = PoseModel(network, [room for room, setup in zip(rooms, setups, strict=True) if setup.is_served])
+    return _optimised(
+        model, Method(network), [Domain.of(data, rooms, [each.data for each in setups])], job, until_check
+    )
 
 
 def fit_to_room(
-    trained: PoseModel, source: Room, data: Dataset, method_type: type[Method], settings: Mapping[str, float], job: Job
+    trained: PoseModel,
+    source: Domain,
+    target: Target,
+    method_type: type[Method],
+    settings: Mapping[str, float],
+    job: Job,
+    until_check: Dataset | None = None,
 ) -> Fitted:
-    """Leaves `trained` as it is. Without labels the new model keeps drawing in the old camera's view."""
-    model, fingerprint_size = copy.deepcopy(trained), trained.network.fingerprint_size
-    if is_new_room := _is_new_room(trained, data):
-        inputs = InputScaling.fit(data, fingerprint_size)
-        model.inputs = replace(inputs, gain=inputs.gain * (trained.inputs.gain > 0))
+    """Adapt a copy of `trained` to the target. For most of the run it learns only `until_check`, if that is given."""
+    model = PoseModel(copy.deepcopy(trained.network), target.served_rooms)
+    model.radius_per_spread = trained.radius_per_spread
+    if not target.is_known:
         model.network.forget_fingerprint()
-        source = source._replace(inputs=source.inputs.without_fingerprint(fingerprint_size))
-    if data.has_pose.any():
-        poses = data.sampled_poses()
-        view = View.fit(poses)
-        model.view = _view_that_agrees(model, data, view) if fingerprint_size and not is_new_room else view
-        model.mean_pose, model.radius_per_spread = mean_pose(poses), RADIUS_PER_SPREAD
-    elif is_new_room:
-        model.radius_per_spread = RADIUS_PER_SPREAD_UNLABELLED
+        size = model.network.fingerprint_size
+        motion_only = [replace(room, inputs=room.inputs.without_fingerprint(size)) for room in source.rooms]
+        source = replace(source, rooms=motion_only)
+        model.radius_per_spread = (
+            RADIUS_PER_SPREAD if target.domain.data.has_pose.any() else RADIUS_PER_SPREAD_UNLABELLED
+        )
     torch.manual_seed(job.seed)
-    method = method_type(model.network, settings)
-    target = Room(data, model.inputs, model.view)
-    objective = Objective(model.network, method, source, target, job.cluster, job.seed)
-    return Fitted(model, source, optimise(objective, job))
+    return _optimised(model, method_type(model.network, settings), [source, target.domain], job, until_check)
 
 
-def _is_new_room(model: PoseModel, data: Dataset) -> bool:
-    """More of the same room must not cost the model what it knows of it."""
-    if not model.network.fingerprint_size:
-        return False
-    pieces = (model.inputs.standardise(torch.tensor(rows["features"])) for rows in data.chunks(data.is_measured))
-    each_step = torch.cat([strangeness(piece, model.network.fingerprint_size) for piece in pieces])
-    return bool(each_step.median() > _NEW_ROOM_STRANGENESS)
-
-
-@torch.no_grad()
-def _view_that_agrees(model: PoseModel, data: Dataset, labels: View) -> View:
-    """Lays the model's poses onto the labels. The mean of a short clip need not be the middle of the room."""
-    labelled, context = np.flatnonzero(data.has_pose), model.network.context_steps
-    rows = data.read((labelled[:: len(labelled) // _VIEW_STEPS + 1] + 1 - context).tolist(), context)
-    estimate = model.network.eval()(model.inputs.standardise(torch.tensor(rows["features"])))
-    own = View.fit(estimate.pose[:, 0].numpy())
-    torso_px = labels.torso_px / own.torso_px.clamp(0.5, 2)
-    return View(labels.origin_px - own.origin_px * torso_px, torso_px)
+def _optimised(
+    model: PoseModel, method: Method, domains: list[Domain], job: Job, until_check: Dataset | None
+) -> Fitted:
+    objective = Objective(model.network, method, domains, job.cluster, job.seed)
+    if until_check:
+        objective.hold_back(until_check, job.updates)
+    weights_at_check, divergence = optimise(objective, job)
+    checked = None
+    if weights_at_check:
+        checked = copy.deepcopy(model)
+        checked.network.load_state_dict(weights_at_check)
+    return Fitted(model, domains, checked, divergence)

@@ -1,89 +1,88 @@
-"""A network in one room's units."""
+"""A network with the scalings of the rooms that it knows."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from adapose.arrays import Floats
-from adapose.frontend.resampling import resample
-from adapose.model.card import Comparison
-from adapose.model.predictor import REGION_SHARE, steps_per_call, without_ghosts
-from adapose.skeleton import JOINT_COUNT, Points
-from adapose.trainer.data.dataset import Part
-from adapose.trainer.data.scaling import InputScaling, View, strangeness
-from adapose.trainer.data.splits import Split
+from adapose.model.card import RoomCard
+from adapose.model.predictor import REGION_SHARE
+from adapose.trainer.data.scaling import Room, strangeness
 from adapose.trainer.networks import Network
-from adapose.trainer.scoring.metrics import compare, radii_missed_by
+from adapose.trainer.scoring.metrics import radii_missed_by
+from adapose.trainer.scoring.results import Frames, joined
 
 # The radius of a joint's region over its learned spread, until held-back labels say better.
 RADIUS_PER_SPREAD, RADIUS_PER_SPREAD_UNLABELLED = 5.0, 7.5
 
-
-class TestFrames(NamedTuple):
-    poses: Floats
-    radii: Floats
-    labels: Floats
+Outputs = tuple[Tensor, Tensor, Tensor, Tensor]
 
 
 class PoseModel(nn.Module):
-    """The front end's features [steps, features] in; poses and their radii in pixels, presence and strangeness out."""
+    """The front end's features [steps, features] in; poses and their radii in pixels, presence and strangeness out.
 
-    def __init__(self, network: Network, inputs: InputScaling, view: View, mean_pose: Points) -> None:
+    With several rooms, each pose comes from the room whose fingerprint fits its context best. Poses are in that
+    room's view, at the picture size of the first.
+    """
+
+    def __init__(self, network: Network, rooms: Sequence[Room]) -> None:
         super().__init__()
-        self.network, self.inputs, self.view, self.mean_pose = network, inputs, view, mean_pose
+        self.network, self.rooms = network, list(rooms)
         self.radius_per_spread = RADIUS_PER_SPREAD
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        features = self.inputs.standardise(features)
-        embedding = self.network.extract(features[None])
-        estimate = self.network.head(embedding)
-        return (
-            self.view.in_pixels(estimate.pose[0].cpu()),
-            self.network.log_spread(embedding)[0].cpu().exp() * self.radius_per_spread * self.view.torso_px,
-            estimate.presence_logit[0].cpu().sigmoid(),
-            strangeness(features[self.network.context_steps - 1 :], self.network.fingerprint_size).cpu(),
-        )
+    def forward(self, features: Tensor) -> Outputs:
+        outputs, misfit = self._in_room(features, self.rooms[0])
+        for room in self.rooms[1:]:
+            others, other_misfit = self._in_room(features, room)
+            is_better = other_misfit < misfit
+            misfit = torch.minimum(misfit, other_misfit)
+            outputs = (
+                torch.where(is_better[:, None, None], others[0], outputs[0]),
+                torch.where(is_better[:, None], others[1], outputs[1]),
+                torch.where(is_better, others[2], outputs[2]),
+                torch.where(is_better, others[3], outputs[3]),
+            )
+        return outputs
 
-    def compare(self, frames: TestFrames) -> Comparison | None:
-        return compare(frames.poses, frames.labels, np.array(self.mean_pose))
+    def only_in(self, room: Room) -> "PoseModel":
+        """The same network for one room, which need not be among those that it serves."""
+        model = PoseModel(self.network, [room])
+        model.radius_per_spread = self.radius_per_spread
+        return model
 
-    def fit_radii(self, frames: TestFrames, widening: float) -> None:
-        """Scales them all by one factor, so that the promised share of these held-back joints lies inside.
+    @property
+    def room_cards(self) -> list[RoomCard]:
+        return [RoomCard(image_size=room.image_size, mean_pose=room.mean_pose) for room in self.rooms]
+
+    def card_fields(self) -> dict[str, Any]:
+        """What the model's card says of its rooms."""
+        first, *others = self.room_cards
+        return dict(first) | {"other_rooms": others}
+
+    def fit_radii(self, held_back: Sequence[Frames], widening: float) -> None:
+        """Scale all radii by one factor, so that the promised share of these held-back joints lies inside.
 
         `widening` allows for how much easier they are than another person on another day.
         """
-        ratios = radii_missed_by(frames.poses, frames.labels, frames.radii)
+        ratios = radii_missed_by(*(joined(held_back, name) for name in ("predicted", "labels", "radii")))
         if np.isfinite(ratios).any():
-            self.radius_per_spread *= widening * float(np.nanquantile(ratios, REGION_SHARE))
+            self.radius_per_spread *= float(widening * np.nanquantile(ratios, REGION_SHARE))
 
-    def test_frames(self, split: Split, device: torch.device, *, heeds_presence: bool = True) -> TestFrames:
-        """Paired as `evaluate` would pair them, for the camera's frames nearest to the test's steps."""
-        pairs: list[tuple[Floats, Floats]] = [(np.empty((0, JOINT_COUNT, 3)), np.empty((0, JOINT_COUNT, 2)))]
-        self.eval().to(device)
-        for part in split.training.parts:
-            if split.is_test[part.steps].any() and (labels := part.session.labels()):
-                nearest = ((part.time_ns[:-1] + part.time_ns[1:]) // 2).searchsorted(labels.time_ns)
-                is_test = split.is_test[part.steps][nearest] & (labels.time_ns <= part.time_ns[-1])
-                circles = self._circles(split, part, device, heeds_presence)
-                pairs.append((resample(part.time_ns, circles, labels.time_ns[is_test]), labels.keypoints[is_test]))
-        self.cpu()
-        circles, truth = map(np.concatenate, zip(*pairs, strict=True))
-        return TestFrames(circles[..., :2], circles[..., 2], truth)
-
-    @torch.no_grad()
-    def _circles(self, split: Split, part: Part, device: torch.device, heeds_presence: bool) -> Floats:
-        """Each joint's x, y and radius, for each step of the session; NaN far from the test's."""
-        history, count = self.network.context_steps - 1, steps_per_call(self.network.context_steps)
-        circles = np.full((len(part.time_ns), JOINT_COUNT, 3), np.nan, np.float32)
-        for first in range(part.steps.start, part.steps.stop, count):
-            if split.is_test[max(first - 1, 0) : first + count + 1].any():
-                (rows,) = split.training.read([first - history], history + min(count, part.steps.stop - first))
-                keypoints, radii, presence, _ = self(torch.from_numpy(rows["features"].copy()).to(device))
-                shown = np.dstack([keypoints, radii])
-                shown[np.isnan(rows["features"][history:, -1])] = np.nan
-                circles[first - part.steps.start :][:count] = (
-                    without_ghosts(shown, presence.numpy()) if heeds_presence else shown
-                )
-        return circles
+    def _in_room(self, features: Tensor, room: Room) -> tuple[Outputs, Tensor]:
+        """The outputs if this is the room, and for each pose how badly the room fits the steps of its context."""
+        context, size = self.network.context_steps, self.network.fingerprint_size
+        standardised = room.inputs.standardise(features)
+        embedding = self.network.extract(room.inputs.coded(standardised)[None])
+        estimate = self.network.head(embedding)
+        zoom = torch.tensor(np.divide(self.rooms[0].image_size, room.image_size), dtype=torch.float32)
+        spread_px = self.network.log_spread(embedding)[0].cpu().exp() * room.view.torso_px * zoom[1]
+        each_step = strangeness(standardised, size).cpu()
+        outputs = (
+            room.view.in_pixels(estimate.pose[0].cpu()) * zoom,
+            spread_px * self.radius_per_spread,
+            estimate.presence_logit[0].cpu().sigmoid(),
+            each_step[context - 1 :],
+        )
+        return outputs, nn.functional.avg_pool1d(each_step.nan_to_num().log1p()[None, None], context, stride=1)[0, 0]

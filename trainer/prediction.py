@@ -13,8 +13,10 @@ from adapose.arrays import Floats, Ints
 from adapose.errors import AdaposeError, choose
 from adapose.frontend.resampling import resample
 from adapose.model import Model, Poses, Predictor
-from adapose.model.predictor import ROOM_CHANGED_ADVICE, has_room_changed
+from adapose.model.advice import adapt_command, room_changed_advice
+from adapose.model.predictor import has_room_changed
 from adapose.outputs import new_result
+from adapose.packets import Packets
 from adapose.progress import progress
 from adapose.session import Session, find_session
 from adapose.skeleton import JOINT_NAMES, ImageSize, as_numbers, as_points
@@ -32,6 +34,8 @@ class Prediction:
     image_size: ImageSize
     source: str
     """The session's, or "simulated" if the model learned from a simulation."""
+    cautions: list[str]
+    """Why these poses may be worse than the model can do."""
 
     def write(self, out: Path | str, *, overwrite: bool = False) -> None:
         write = choose("output format", Path(out).suffix.lower(), WRITERS)
@@ -45,34 +49,42 @@ def predict(model: Path | str, session: Path | str) -> Prediction:
     if problem := trained.card.front_end.rate_problem(str(opened.path), opened.packet_rate_hz):
         raise AdaposeError(problem)
     with progress(f"Predicting {opened.path}", opened.packet_count) as advance:
-        return predict_session(trained, opened, advance)
+        prediction = predict_session(trained, opened, lambda packets: advance(len(packets)))
+    for caution in prediction.cautions:
+        log.warning("%s", caution)
+    return prediction
 
 
-def predict_session(model: Model, session: Session, advance: Callable[[float], None]) -> Prediction:
+def predict_session(model: Model, session: Session, on_packets: Callable[[Packets], object]) -> Prediction:
+    """`on_packets` sees each piece of the session as it is read."""
     session.require_alignment()
     predictor, pieces = Predictor(model, threads=0), [Poses.none()]
     for packets in session.packets():
         model.card.front_end.check(str(session.path), packets.shape, packets.has_phase)
         poses = predictor.push(packets)
         pieces.append(poses._replace(time_ns=session.session_time_ns(packets.boot_id, poses.time_ns)))
-        advance(len(packets))
+        on_packets(packets)
     time_ns, keypoints, radii, _, is_strange = map(np.concatenate, zip(*pieces, strict=True))
+    cautions = []
     if has_room_changed(is_strange):
-        log.warning("%s does not suit %s. %s", session.path, model.path, ROOM_CHANGED_ADVICE)
+        advice = room_changed_advice(adapt_command(model.path, session.path))
+        cautions.append(f"{session.path} does not suit {model.path}. {advice}")
     if len(session.frame_time_ns):
         keypoints, radii = (resample(time_ns, each, session.frame_time_ns) for each in (keypoints, radii))
         time_ns = session.frame_time_ns
     size = session.info.image_size or model.card.image_size
-    if abs(size.width / size.height * model.card.image_size.height / model.card.image_size.width - 1) > 0.02:
-        log.warning(
-            "%s is %s and the model %s, so its poses are stretched. Adapt it to this camera.",
-            session.path,
-            size,
-            model.card.image_size,
+    if not any(_have_one_aspect_ratio(size, room.image_size) for room in model.card.rooms):
+        cautions.append(
+            f"{session.path} is {size} and {model.path} {model.card.image_size}, so its poses are stretched. "
+            "Adapt it to this camera."
         )
     source = "simulated" if model.card.is_simulated else session.source
     radii = radii * (size.height / model.card.image_size.height)
-    return Prediction(time_ns, model.card.in_pixels_of(size, keypoints), radii, size, source)
+    return Prediction(time_ns, model.card.in_pixels_of(size, keypoints), radii, size, source, cautions)
+
+
+def _have_one_aspect_ratio(one: ImageSize, other: ImageSize) -> bool:
+    return abs(one.width / one.height * other.height / other.width - 1) <= 0.02
 
 
 def _write_npz(prediction: Prediction, path: Path) -> None:

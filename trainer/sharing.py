@@ -7,6 +7,7 @@ from adapose.model import Model
 from adapose.model.card import CARD_FILE, GRAPH_FILE, WEIGHTS_FILE, Run
 from adapose.outputs import new_folder
 from adapose.session.info import Study
+from adapose.trainer.training_data import TrainingData
 
 
 def share(model: Path | str, out: Path | str) -> Model:
@@ -16,7 +17,8 @@ def share(model: Path | str, out: Path | str) -> Model:
         for file in GRAPH_FILE, WEIGHTS_FILE:
             shutil.copyfile(opened.path / file, folder / file)
         history = list(map(_anonymous, opened.card.history))
-        opened.card.model_copy(update={"history": history}).write(folder / CARD_FILE)
+        opened.card.as_newest_version().model_copy(update={"history": history}).write(folder / CARD_FILE)
+        TrainingData.of(opened).write(folder)
     return Model(out)
 
 

@@ -5,7 +5,8 @@ from cyclopts import Parameter
 
 from adapose.arrays import all_known
 from adapose.cli.options import HoldOut
-from adapose.cli.reports import print_comparison, print_table
+from adapose.cli.reports import print_scores, print_table
+from adapose.cli.terminal import say
 from adapose.trainer import evaluation, prediction, sharing
 
 
@@ -36,24 +37,28 @@ def evaluate(
         model, sessions, hold_out=hold_out, against=against, report=report, overwrite=overwrite
     )
     if json:
-        print(result.model_dump_json(indent=2))
+        say(result.model_dump_json(indent=2))
         return
-    print_comparison(f"On {result.model.frames} labelled frames", result, simulated=result.simulated)
+    print_scores(f"On {result.model.frames} labelled frames", result.rows, simulated=result.simulated)
+    say(result.verdict)
     if result.ghost_share is not None:
-        print(f"It drew somebody in {result.ghost_share:.1%} of the frames where the room was empty.")
+        say(f"It drew somebody in {result.ghost_share:.1%} of the frames where the room was empty.")
     if result.inside_share is not None:
-        print(f"Its 90% regions held {result.inside_share:.1%} of the joints.")
+        say(f"Its 90% regions held {result.inside_share:.1%} of the joints.")
     for aspect in by:
-        print(f"\nBy {aspect}")
+        say(f"\nBy {aspect}")
         if aspect == "joint":
             print_table(result.model.joints)
         elif groups := result.by.get(aspect):
             print_table({name: group.model for name, group in groups.items()})
             if beaten := [name for name, group in groups.items() if not group.beats_baselines]:
-                print(f"It does NOT clearly beat the baselines for {', '.join(beaten)}.")
+                say(f"It does NOT clearly beat the baselines for {', '.join(beaten)}.")
         else:
-            print(f"No session names its {aspect}. `record` and `import` take --{aspect}.")
-    print(*result.cautions, *([report] if report else []), "", sep="\n", end="")
+            say(f"No session names its {aspect}. `record` and `import` take --{aspect}.")
+    for caution in result.cautions:
+        say(caution)
+    if report:
+        say(report)
 
 
 def predict(model: Path, session: Path, /, *, out: Path, overwrite: bool = False) -> None:
@@ -68,7 +73,7 @@ def predict(model: Path, session: Path, /, *, out: Path, overwrite: bool = False
     result = prediction.predict(model, session)
     result.write(out, overwrite=overwrite)
     poses = all_known(result.keypoints).sum()
-    print(f"{out} ({result.source}): {len(result.time_ns)} rows, {poses} with a pose")
+    say(f"{out} ({result.source}): {len(result.time_ns)} rows, {poses} with a pose")
 
 
 def share(model: Path, /, *, out: Path) -> None:
@@ -78,4 +83,4 @@ def share(model: Path, /, *, out: Path) -> None:
         model: The model folder.
         out: The folder to create. `adapt` needs --source for it.
     """
-    print(sharing.share(model, out).path)
+    say(sharing.share(model, out).path)

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from adapose.cli.reports import describe_session
+from adapose.cli.terminal import say
 from adapose.collector import deleting
 from adapose.collector.alignment import aligning
 from adapose.collector.exporting import export_session
@@ -33,7 +34,7 @@ def import_(
     """
     study = Study(person=person, room=room, action=action)
     for session in import_sessions(source, out, video=video, study=study, link=link):
-        print(describe_session(session))
+        say(describe_session(session))
 
 
 def export(session: Path, /, *, out: Path, pictures: Path | None = None, overwrite: bool = False) -> None:
@@ -46,7 +47,7 @@ def export(session: Path, /, *, out: Path, pictures: Path | None = None, overwri
         overwrite: Replace the file if it exists.
     """
     export_session(session, out, pictures=pictures, overwrite=overwrite)
-    print(out)
+    say(out)
 
 
 def align(*sessions: Path, camera_delay: float | None = None) -> None:
@@ -57,7 +58,7 @@ def align(*sessions: Path, camera_delay: float | None = None) -> None:
         camera_delay: In milliseconds: a moment's time in the video minus its time in the CSI. Default: measure it.
     """
     for session in find_sessions(sessions):
-        print(f"{session.path}: camera delay {aligning.align(session.path, by_hand_ms=camera_delay).alignment}")
+        say(f"{session.path}: camera delay {aligning.align(session.path, by_hand_ms=camera_delay).alignment}")
 
 
 def delete_video(*sessions: Path) -> None:
@@ -66,4 +67,4 @@ def delete_video(*sessions: Path) -> None:
     Args:
         sessions: Sessions, or folders of them.
     """
-    print("\n".join(f"Deleted {file}" for file in deleting.delete_video(sessions)) or "There was no video.")
+    say("\n".join(f"Deleted {file}" for file in deleting.delete_video(sessions)) or "There was no video.")

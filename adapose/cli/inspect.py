@@ -1,7 +1,8 @@
 from json import dumps
 from pathlib import Path
 
-from adapose.cli.reports import describe_loss, print_comparison, print_rows
+from adapose.cli.reports import describe_loss, print_check, print_rows
+from adapose.cli.terminal import say
 from adapose.collector.inspecting import SessionReport, Stream, inspect_session
 from adapose.errors import AdaposeError
 from adapose.model.card import CARD_FILE, SOURCE_SAMPLE_FILE, Model
@@ -24,7 +25,7 @@ def inspect(*paths: Path, json: bool = False, picture: Path | None = None, overw
     if len(paths) == 1 and (paths[0] / CARD_FILE).exists():
         model = Model(paths[0])
         if json:
-            print(model.card.model_dump_json(indent=2))
+            say(model.card.model_dump_json(indent=2))
         else:
             _describe_model(model)
         return
@@ -41,18 +42,18 @@ def inspect(*paths: Path, json: bool = False, picture: Path | None = None, overw
             reports.append(inspect_session(session))
             advance(1)
     if json:
-        print(dumps({"sessions": [report.model_dump(mode="json") for report in reports], "differences": odd}, indent=2))
+        say(dumps({"sessions": [report.model_dump(mode="json") for report in reports], "differences": odd}, indent=2))
         return
     for report in reports:
         _describe_session(report)
     if len(reports) > 1:
-        print(f"{sum(report.is_fit_to_train for report in reports)} of {len(reports)} sessions are fit to train on.")
-        print("\n".join(odd) or "None differs from the rest in its radio set-up or camera view.")
+        say(f"{sum(report.is_fit_to_train for report in reports)} of {len(reports)} sessions are fit to train on.")
+        say("\n".join(odd) or "None differs from the rest in its radio set-up or camera view.")
 
 
 def _describe_session(report: SessionReport) -> None:
     info, labels, frames = report.info, report.labels, report.frames
-    print(f"{report.path} ({info.source}, {info.origin}, {info.created.astimezone():%Y-%m-%d %H:%M})")
+    say(f"{report.path} ({info.source}, {info.origin}, {info.created.astimezone():%Y-%m-%d %H:%M})")
     rows = {
         "Study": ", ".join(f"{name} {value}" for name, value in info.study if value),
         "Packets": _rate(report.packets) + ", at nominal times" * info.has_nominal_times,
@@ -72,11 +73,13 @@ def _describe_session(report: SessionReport) -> None:
         "Verdict": "\n".join([f"{'Fit' if report.is_fit_to_train else 'NOT fit'} to train on.", *report.problems]),
     }
     print_rows(rows)
-    print()
+    say()
 
 
 def _rate(stream: Stream) -> str:
-    return f"{stream.count} in {stream.seconds:.1f} s, {stream.rate_hz:.1f} a second" if stream.rate_hz else "none"
+    if not stream.rate_hz:
+        return f"{stream.count}, with no rate" if stream.count else "none"
+    return f"{stream.count} in {stream.seconds:.1f} s, {stream.rate_hz:.1f} a second"
 
 
 def _gaps(report: SessionReport) -> list[str]:
@@ -90,7 +93,7 @@ def _gaps(report: SessionReport) -> list[str]:
 
 def _describe_model(model: Model) -> None:
     card, spec = model.card, model.card.front_end
-    print(f"{model.path} (model{', learned from SIMULATED data' * card.is_simulated})")
+    say(f"{model.path} (model{', learned from SIMULATED data' * card.is_simulated})")
     kind = "CSI" if spec.uses_phase else "amplitudes"
     runs = (f"{run.finished:%Y-%m-%d} {run.command}, {run.labelled_steps} labelled steps" for run in card.history)
     rows = {
@@ -102,5 +105,4 @@ def _describe_model(model: Model) -> None:
         and "It holds features and poses of the people it was trained on. `adapose share` makes a copy without.",
     }
     print_rows(rows)
-    if (last := card.history[-1]).held_back:
-        print_comparison(f"On {last.held_back_from}", last.held_back, simulated=card.is_simulated, names=last.row_names)
+    print_check(model)

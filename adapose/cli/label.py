@@ -3,6 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from adapose.cli.terminal import say
 from adapose.collector.alignment.aligning import align_if_due
 from adapose.labeler import labelling
 from adapose.labeler.backend import BACKENDS
@@ -44,4 +45,4 @@ def label(
         if labels := session.labels():
             summary = LabelSummary.of(labels)
             lines = f"Frames: {summary.frames_in_words}", f"Joints: {summary.joints_in_words}", summary.advice
-            print(session.path, f"Model-labelled by {summary.made_by}", *filter(None, lines), sep="\n  ")
+            say(session.path, f"  Model-labelled by {summary.made_by}", *(f"  {line}" for line in lines if line))

@@ -5,7 +5,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from adapose.cli.options import Count, HoldOut, Positive, Seed, Share, Sources
-from adapose.cli.reports import print_adaptation, print_comparison
+from adapose.cli.reports import print_adaptation, print_check
+from adapose.cli.terminal import say
 from adapose.errors import AdaposeError
 from adapose.trainer import adaptation, training
 from adapose.trainer.methods import METHODS
@@ -18,6 +19,7 @@ def train(
     out: Path,
     network: Annotated[str, Parameter(help=f"One of {', '.join(NETWORKS)}.")] = "compact",
     hold_out: HoldOut = (),
+    no_check: bool = False,
     seed: Seed = 0,
     epochs: Positive | None = None,
     updates: Count | None = None,
@@ -27,20 +29,22 @@ def train(
     """Train a model on labelled sessions. An interrupted run goes on where it stopped.
 
     Args:
-        sessions: Sessions, or folders of them, from one room and camera view.
+        sessions: Sessions, or folders of them. Each room and camera view among them gets its own scaling.
         out: The model folder to create.
-        hold_out: Such as person=S05: sessions to score on, and not to learn from. Default: the last tenth of each.
+        hold_out: Such as person=S05: sessions to score on, and not to learn from.
+        no_check: Hold no labels back, and let the result replace a model whatever its scores.
         seed: Equal seeds give equal models.
         epochs: How many passes over the labels. Default: by the network's recipe.
         updates: How many batches, in place of --epochs.
         device: cpu, cuda or mps. Default: the GPU if there is one.
-        overwrite: Replace the model at --out.
+        overwrite: Replace the model at --out, if the new one beats its controls.
     """
     model = training.train(
         sessions,
         out,
         network=network,
         hold_out=hold_out,
+        check=not no_check,
         seed=seed,
         epochs=epochs,
         updates=updates,
@@ -48,9 +52,8 @@ def train(
         overwrite=overwrite,
     )
     run = model.card.history[-1]
-    print(f"{out}: trained on {run.labelled_steps} labelled steps")
-    if run.held_back:
-        print_comparison(f"On {run.held_back_from}", run.held_back, simulated=model.card.is_simulated)
+    say(f"{out}: trained on {run.labelled_steps} labelled steps")
+    print_check(model)
     _suggest_evaluate(out)
 
 
@@ -83,12 +86,12 @@ def adapt(
         setting: One of the method's settings, such as output_ratio=0.5. May be repeated.
         label_share: Use only this share of the labels, such as 0.01.
         source: The sessions of the model's own room, in place of the sample in it. May be repeated.
-        no_check: Learn from every label, and keep the result even if it is worse.
+        no_check: Hold no labels back, and keep the result even if it is worse or fails its controls.
         seed: Equal seeds give equal models.
         epochs: How many passes over the new room's CSI. Default: by the network's recipe.
         updates: How many batches, in place of --epochs.
         device: cpu, cuda or mps. Default: the GPU if there is one.
-        overwrite: Replace the model at --out.
+        overwrite: Replace the model at --out, if the new one beats its controls.
     """
     switches = {"feature_weight": no_feature_consistency, "output_weight": no_output_consistency}
     if any(switches.values()) and method != "adapose":
@@ -149,7 +152,7 @@ def reproduce(
         protocol=protocol,
         device=device,
     )
-    print(tables, end="")
+    say(tables.rstrip())
 
 
 def _parse_setting(text: str) -> tuple[str, float]:
@@ -161,4 +164,4 @@ def _parse_setting(text: str) -> tuple[str, float]:
 
 
 def _suggest_evaluate(model: Path) -> None:
-    print(f"To check it on recordings that it has not seen: adapose evaluate {shlex.quote(str(model))} SESSION")
+    say(f"To check it on recordings that it has not seen: adapose evaluate {shlex.quote(str(model))} SESSION")

@@ -11,6 +11,7 @@ from cyclopts import App, Parameter
 
 from adapose.cli.options import TERMINATING_SIGNALS
 from adapose.errors import AdaposeError, explain_import_error
+from adapose.text import printable
 
 COMMANDS = {
     "demo": ("demo:demo", "Simulate two rooms, train, adapt, and show a live skeleton."),
@@ -49,7 +50,7 @@ class _Notices(logging.Handler):
     """Looks up stderr each time, because a progress bar replaces it while it shows."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr)
+        sys.stderr.write(printable(self.format(record)) + "\n")
 
 
 def main() -> None:
@@ -63,7 +64,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except AdaposeError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(printable(f"Error: {error}"))
     except ImportError as error:
         sys.exit(f"Error: {explain_import_error(error)}")
     except EOFError:
@@ -73,4 +74,4 @@ def main() -> None:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             sys.exit("Error: The disk is full. Free some space, and run this again. Nothing earlier was lost.")
-        sys.exit(f"Error: {error.strerror}: {error.filename}" if error.filename else f"Error: {error}")
+        sys.exit(printable(f"Error: {error.strerror}: {error.filename}" if error.filename else f"Error: {error}"))

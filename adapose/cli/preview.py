@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from adapose.cli.terminal import say
 from adapose.labeler import preview as previewing
 
 
@@ -12,4 +13,4 @@ def preview(session: Path, /, *, out: Path, overwrite: bool = False) -> None:
         overwrite: Replace the file if it exists.
     """
     previewing.preview(session, out, overwrite=overwrite)
-    print(out)
+    say(out)

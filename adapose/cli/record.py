@@ -7,6 +7,7 @@ from pathlib import Path
 from adapose.cli.options import TERMINATING_SIGNALS, Camera, Seconds
 from adapose.cli.recording_display import recording_display
 from adapose.cli.reports import describe_session, print_findings
+from adapose.cli.terminal import say
 from adapose.collector import recording
 from adapose.collector.checking import check_setup, preview_file
 from adapose.errors import AdaposeError
@@ -75,14 +76,14 @@ def record(
             stop=stop,
             on_status=show,
         )
-    print(describe_session(session))
+    say(describe_session(session))
 
 
 def _check(router: str | None, camera: str | None, out: Path, seconds: float | None) -> None:
     preview_file().unlink(missing_ok=True)
     is_fine = print_findings(check_setup(router, camera, out, seconds))
     if not camera:
-        print("Add --camera INDEX to see its view.")
+        say("Add --camera INDEX to see its view.")
     elif preview_file().exists() and sys.stdout.isatty():
         threading.Thread(target=webbrowser.open, args=[preview_file().as_uri()]).start()
     sys.exit(0 if is_fine else 1)

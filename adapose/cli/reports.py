@@ -6,10 +6,12 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from adapose.cli.terminal import say
 from adapose.errors import Finding
 from adapose.model import Model
-from adapose.model.card import Comparison, JointScores, Scores, two_places
+from adapose.model.card import UNRELATED_LABELS, JointScores, Scores, two_places
 from adapose.session import Session
+from adapose.text import printable
 
 stdout = Console(markup=False, highlight=False, emoji=False)
 
@@ -38,41 +40,55 @@ def print_rows(rows: Mapping[str, object]) -> None:
     width = max(map(len, rows)) + 2
     for name, value in rows.items():
         for line_number, line in enumerate(str(value).splitlines() if value else []):
-            print(f"  {'' if line_number else name:<{width}}{line}")
+            say(f"  {'' if line_number else name:<{width}}{line}")
 
 
 def print_findings(findings: Iterable[Finding]) -> bool:
     """Returns whether all are fine."""
     are_fine = True
     for finding in findings:
-        print(f"{'ok' if finding.is_fine else 'FAILED':<7}{finding.check:<13}{finding.detail}", flush=True)
+        say(f"{'ok' if finding.is_fine else 'FAILED':<7}{finding.check:<13}{finding.detail}")
         are_fine &= finding.is_fine
     return are_fine
 
 
 def print_scores(title: str, rows: Mapping[str, Scores], *, simulated: bool) -> None:
-    print(title + (" (SIMULATED data)" if simulated else ""))
+    say(title + (" (SIMULATED data)" if simulated else ""))
     print_table(rows)
-    print("@50: PCK, the % of joints within 50% of a torso of the label. Error: in torsos.")
+    say("@50: PCK, the % of joints within 50% of a torso of the label. Error: in torsos.")
 
 
-def print_comparison(title: str, comparison: Comparison, *, simulated: bool, names: Mapping[str, str] = {}) -> None:
-    print_scores(
-        title, {names.get(name, name): scores for name, scores in comparison.rows.items()}, simulated=simulated
-    )
-    if comparison.warning:
-        print(comparison.warning)
+def print_check(model: Model) -> None:
+    """The scores of the model's last run on labels that it had not learned, and what is wrong with them."""
+    run = model.card.history[-1]
+    if run.held_back:
+        title, is_simulated = f"On {run.held_back_from}", model.card.is_simulated
+        print_scores(
+            title,
+            {run.row_names.get(row, row): each for row, each in run.held_back.rows.items()},
+            simulated=is_simulated,
+        )
+    if run.label_match == "contradicted":
+        say(UNRELATED_LABELS)
+    elif run.held_back and run.held_back.warning:
+        say(run.held_back.warning)
 
 
 def print_adaptation(model: Model) -> None:
     run = model.card.history[-1]
-    print(f"{model.path}: {'tried adapting' if run.was_undone else 'adapted'} with {run.labelled_steps} labelled steps")
-    if not run.held_back:
-        print("No labels were held back, so it could NOT be checked that the model is any better.")
+    if run.was_undone and not run.held_back:
+        known = "has learned these labels already" if run.labelled_steps else "knows this room, and there are no labels"
+        say(f"{model.path}: the model {known}, so it is as it was. Record and label something new.")
         return
-    print_comparison(f"On {run.held_back_from}", run.held_back, simulated=model.card.is_simulated, names=run.row_names)
+    say(f"{model.path}: {'tried adapting' if run.was_undone else 'adapted'} with {run.labelled_steps} labelled steps")
+    print_check(model)
+    if not (run.held_back and run.held_back.rival):
+        say("No new labels could be held back, so it could NOT be checked that the model is any better.")
+        return
+    kept, dropped = (two_places(each.penalised_error) for each in (run.held_back.model, run.held_back.rival))
+    say(f"With a penalty for each frame without a pose, the kept model's error is {kept} and the other's {dropped}.")
     if run.was_undone:
-        print("Adapting did not help, so the model is as it was. Record for longer, or check the labels.")
+        say("Adapting did not help, so the model is as it was. Record for longer, or check the labels.")
 
 
 def print_table(rows: Mapping[str, JointScores]) -> None:
@@ -84,5 +100,5 @@ def print_table(rows: Mapping[str, JointScores]) -> None:
     for name, scores in rows.items():
         cells = [*(f"{percent:.1f}" for percent in scores.pck.values()), two_places(scores.mean_error)]
         extras = [two_places(scores.limb_r2), f"{scores.coverage:.1%}"] if isinstance(scores, Scores) else []
-        table.add_row(name, *cells, *extras)
+        table.add_row(printable(name), *cells, *extras)
     stdout.print(table)

@@ -7,6 +7,7 @@ from rich.prompt import Confirm, Prompt
 from rich.text import Text
 
 from adapose.cli.reports import print_findings, print_rows
+from adapose.cli.terminal import say
 from adapose.deploy import control, flashing, provisioning
 from adapose.deploy.configuration import NETMASK, Role, other_role
 from adapose.deploy.doctor import diagnose
@@ -60,7 +61,7 @@ def flash(
         ask_password=_ask_password,
         trust_new_key=trust_new_key,
     )
-    print(outcome)
+    say(outcome)
 
 
 @app.command(sort_key=1)
@@ -83,8 +84,10 @@ def setup(
         at: Its address now. A freshly flashed router is at 192.168.1.1. Default: from adapose.toml.
         address: The address to give it. Default: the same range, ending in 2 (receiver) or 3 (transmitter).
         country: Two letters, such as DE. It decides the legal channels and power. Asked for if not known.
-        channel: 36, 40, 44, 48, 149, 153, 157 or 161; the receiver sets it. Default: as before, or 36.
-        rate: Probes a second, 50 to 2000; the transmitter uses it. Default: as before, or 1000.
+        channel: 36, 40, 44, 48, 149, 153, 157 or 161, if your country allows it; the receiver sets it. Default: as
+            before, or 36.
+        rate: Probes a second, 50 to 2000; the transmitter uses it. The paper's networks need 1000. Default: as before,
+            or 250.
         repurpose: Accept that the router was set up for another role or pair.
         trust_new_key: Accept that the router at this address was reset or swapped.
     """
@@ -102,13 +105,13 @@ def setup(
         trust_new_key=trust_new_key,
     )
     changes = f"Changed: {', '.join(outcome.changes)}." if outcome.changes else "Nothing needed changing."
-    print(f"The {role} is at {outcome.address}. {changes}")
-    print(f"It gives out no addresses, so keep the laptop's fixed at {outcome.laptop_address}, mask {NETMASK}.")
-    print(f"The login key, and the root password if set-up made one, are in {secrets_file().parent}.")
+    say(f"The {role} is at {outcome.address}. {changes}")
+    say(f"It gives out no addresses, so keep the laptop's fixed at {outcome.laptop_address}, mask {NETMASK}.")
+    say(f"The login key, and the root password if set-up made one, are in {secrets_file().parent}.")
     if provisioning.remembered_host(other_role(role)):
-        print("Next: power both routers, connect the laptop to the receiver, and run `adapose router doctor`.")
+        say("Next: power both routers, connect the laptop to the receiver, and run `adapose router doctor`.")
     else:
-        print(f"Next: move the cable to the other router, and run `adapose router setup {other_role(role)} --at ...`.")
+        say(f"Next: move the cable to the other router, and run `adapose router setup {other_role(role)} --at ...`.")
 
 
 @app.command(sort_key=2)
@@ -120,7 +123,7 @@ def doctor(*, router: str | None = None) -> None:
     """
     if not print_findings(diagnose(find_router(router))):
         sys.exit(1)
-    print("The routers are ready to record.")
+    say("The routers are ready to record.")
 
 
 @app.command(sort_key=3)
@@ -153,7 +156,7 @@ def start(*, router: str | None = None) -> None:
         router: The receiver. Default: from adapose.toml.
     """
     control.start(find_router(router).host)
-    print("Started. The transmitter joins within half a minute; `adapose router status` shows it.")
+    say("Started. The transmitter joins within half a minute; `adapose router status` shows it.")
 
 
 @app.command(sort_key=5)
@@ -164,7 +167,7 @@ def stop(*, router: str | None = None) -> None:
         router: The receiver. Default: from adapose.toml.
     """
     control.stop(find_router(router).host)
-    print("Stopped. With no receiver to join, the transmitter sends no probes.")
+    say("Stopped. With no receiver to join, the transmitter sends no probes.")
 
 
 @app.command(sort_key=6)
@@ -178,7 +181,7 @@ def image(*, out: Path, kind: Kind = "factory", overwrite: bool = False) -> None
     """
     with new_file(out, overwrite=overwrite) as draft:
         draft.write_bytes(published_image(kind).read_bytes())
-    print(out)
+    say(out)
 
 
 @app.command(sort_key=7)
@@ -192,7 +195,7 @@ def build(*, out: Path, overwrite: bool = False) -> None:
     with new_file(out, overwrite=overwrite) as draft:
         draft.write_bytes(build_agent().read_bytes())
         draft.chmod(0o755)
-    print(out)
+    say(out)
 
 
 def _ask_password(question: str) -> str:

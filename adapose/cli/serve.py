@@ -4,6 +4,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from adapose.cli.options import Port
+from adapose.cli.terminal import say
 from adapose.errors import AdaposeError
 from adapose.link.address import find_router
 from adapose.server import serving
@@ -50,4 +51,4 @@ def serve(
 
 
 def announce(url: str) -> None:
-    print(f"Open {url} (Ctrl-C to stop)", flush=True)
+    say(f"Open {url} (Ctrl-C to stop)")

@@ -4,6 +4,7 @@ from typing import Annotated
 from cyclopts import App, Parameter, validators
 
 from adapose.cli.options import Port, Seconds, Seed, Share
+from adapose.cli.terminal import say
 from adapose.errors import AdaposeError
 from adapose.link.protocol import DEFAULT_PORT
 from adapose.settings import DEFAULT_RATE_HZ
@@ -55,7 +56,7 @@ def room(
         guided=guided,
         camera_delay_ms=camera_delay,
     )
-    print(f"{out} (simulated): {', '.join(session.name for session in sessions)}")
+    say(f"{out} (simulated): {', '.join(session.name for session in sessions)}")
 
 
 @app.command
@@ -87,7 +88,7 @@ def router(
     else:
         raise AdaposeError("--replay plays a recording as it was made. Leave out --rate, --seed, --scene and --motion.")
     stand_in = StandInRouter(feed, port)
-    print(f"Stand-in router ({feed.source}) at {stand_in.address} (Ctrl-C to stop)", flush=True)
+    say(f"Stand-in router ({feed.source}) at {stand_in.address} (Ctrl-C to stop)")
     stand_in.run()
 
 

@@ -15,7 +15,6 @@ GRAPH_OUTPUTS = ["keypoints", "radii", "presence", "strangeness"]
 PRESENCE_THRESHOLD = 0.5
 REGION_SHARE = 0.9
 ROOM_CHECK_STEPS = 312  # ten seconds
-ROOM_CHANGED_ADVICE = "The room or the routers have changed, so the poses are rough. Run `adapose calibrate` again."
 _CHANGED_SHARE = 0.8
 
 
@@ -52,7 +51,8 @@ class Predictor:
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._graph = onnxruntime.InferenceSession(model.path / GRAPH_FILE, options, ["CPUExecutionProvider"])
+            graph = (model.path / GRAPH_FILE).read_bytes()  # it cannot open a path that is not UTF-8
+            self._graph = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise model.damaged(GRAPH_FILE) from error
         if self._graph.get_inputs()[0].shape[1] != self.front_end.feature_count:

@@ -1,4 +1,4 @@
-"""Which sessions were recorded differently from the rest. A model cannot tell, and would learn a blur of both."""
+"""Which sessions were recorded differently from the rest."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -33,6 +33,12 @@ def differences(sessions: Sequence[Session]) -> list[str]:
         f"{odd.path} was filmed from another view than {usual.path}. If the camera moved, their labels do not agree."
         for odd, usual in _odd_ones(sessions, lambda session: session.alignment.view, is_same_view)
     ]
+
+
+def is_same_camera(one: Session, other: Session) -> bool:
+    """False if their picture sizes differ, or their videos show that the camera stood or looked elsewhere."""
+    ours, theirs = one.alignment.view, other.alignment.view
+    return one.info.image_size == other.info.image_size and not (ours and theirs and not is_same_view(ours, theirs))
 
 
 def is_same_view(one: ViewProfile, other: ViewProfile) -> bool:

@@ -133,6 +133,12 @@ class Session:
         is_unknown = self.info.has_one_clock and self.alignment.delay_ms is None
         return bool(self.info.camera and self.shapes) and (is_unknown or self.alignment.is_contradicted)
 
+    @property
+    def delay_warning(self) -> str | None:
+        if not self.has_doubtful_delay:
+            return None
+        return f"The labels of {self.path} may be out of step. Its camera delay is {self.alignment}."
+
     def require_alignment(self) -> None:
         if not self.is_aligned:
             raise AdaposeError(

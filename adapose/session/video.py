@@ -49,8 +49,8 @@ class VideoWriter:
     def __init__(self, path: Path, size: ImageSize) -> None:
         self._size = size
         self._file = path.open("xb")
-        options = {"cluster_time_limit": str(_CLUSTER_MS), "flush_packets": "1"}
         kind = "mp4" if path.suffix.lower() == ".mp4" else "matroska"
+        options = {"cluster_time_limit": str(_CLUSTER_MS), "flush_packets": "1"} if kind == "matroska" else {}
         self._container = av.open(self._file, "w", format=kind, container_options=options)
         # Zero latency: the encoder holds no pictures back for a crash to lose.
         tuning = {"preset": "superfast", "tune": "zerolatency", "crf": "21", "g": "62"}

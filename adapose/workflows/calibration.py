@@ -1,12 +1,13 @@
 """`calibrate`: record, label and adapt, in one go."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from adapose.arguments import Paths, as_list
 from adapose.collector.deleting import delete_video
 from adapose.collector.monitor import LiveStatus
 from adapose.collector.recording import record
@@ -38,25 +39,31 @@ def calibrate(
     seconds: float = ROUTINE_S,
     backend: str = "hrnet",
     checkpoint: Path | str | None = None,
-    source: Sequence[Path | str] = (),
+    source: Paths = (),
+    camera_delay_ms: float | None = None,
     discard_video: bool = False,
     overwrite: bool = False,
     display: AbstractContextManager[Callable[[LiveStatus], object]] | None = None,
 ) -> Calibration:
-    """`display` is open while recording, and gives the function that shows its status.
+    """Record the guided routine, label it, and adapt the model to it. The session is kept beside `out`.
 
-    The session is kept beside `out`. All that can be checked beforehand is, so that nobody exercises for nothing.
+    All that can be checked beforehand is, so that nobody exercises for nothing. If the result does not beat its
+    controls, no model is written. The video is discarded only once a better model has been.
+    `display` is open while recording, and gives the function that shows its status.
     """
-    opened, folder = Model(model), Path(out).resolve()
+    opened, folder, source = Model(model), Path(out).resolve(), as_list(source)
     Workspace(out, overwrite=overwrite)
-    require_labels(find_sessions(source)) if source else load_source_sample(opened)
+    if source:
+        require_labels(find_sessions(source))
+    else:
+        load_source_sample(opened)
     for shape, _ in survey(router, seconds=0.5).records.shapes().most_common(1):
         opened.card.front_end.check("The router", shape)
     prepare_models(backend, checkpoint)
 
     path = folder.with_name(f"{folder.name}-session-{datetime.now():%Y%m%d-%H%M%S}")
     with display or nullcontext(lambda status: None) as show:
-        session = record(path, router, camera=camera, seconds=seconds, on_status=show)
+        session = record(path, router, camera=camera, seconds=seconds, camera_delay_ms=camera_delay_ms, on_status=show)
     try:
         label([path], backend=backend, checkpoint=checkpoint, fast=True)
         labels = session.labels()
@@ -64,13 +71,13 @@ def calibrate(
         if not labels.count(FrameState.PERSON):
             advice = LabelSummary.of(labels).advice or "Check the view with `adapose record --check`."
             raise AdaposeError(f"No frame shows one person alone. {advice}")
-        adapted = adapt(model, [path], out, source=source, overwrite=overwrite)
+        adapted = adapt(model, [path], out, source=source, must_pass=True, overwrite=overwrite)
     except AdaposeError as error:
-        options = [f"--source={each}" for each in source] + ["--overwrite"] * overwrite
+        options = [f"--source={each}" for each in source] + (["--overwrite"] if overwrite else [])
         rest = shlex.join(map(str, ["adapose", "adapt", model, path, "--out", out, *options]))
         raise AdaposeError(
-            f"{error}\nThe recording and its video are kept. Once it is labelled, run: {rest}"
+            f"{error}\nThe recording and its video are kept. After labelling or aligning it again, run: {rest}"
         ) from error
-    if discard_video:
-        delete_video([path])
+    if discard_video and not adapted.card.history[-1].was_undone:
+        delete_video(path, requires_labels=False)  # the model has shown that they were enough
     return Calibration(adapted, session)

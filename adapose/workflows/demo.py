@@ -1,6 +1,5 @@
 """`demo`: the whole chain on the paper's two scenes, simulated."""
 
-import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -25,12 +24,10 @@ def prepare_demo(folder: Path) -> dict[str, Scores]:
         _learn(folder / "scene-a", folder / "scene-b", trained, adapted)
     if not unseen.exists():
         simulate_room(scene_room("b"), unseen, seconds=4 * 60, rate_hz=RATE_HZ, first_person=_TEST_PEOPLE_FROM)
-    logging.disable(logging.WARNING)  # that the unadapted model does not suit the room is the point, not a fault
-    try:
-        before, after = evaluate(trained, [unseen]), evaluate(adapted, [unseen])
-    finally:
-        logging.disable(logging.NOTSET)
-    return {"Constant pose": after.constant_pose, "Unadapted": before.model, "Adapted": after.model}
+    before, after = evaluate(trained, unseen), evaluate(adapted, unseen)
+    assert after.mean_posture
+    controls = {"Constant pose": after.constant_pose, "Mean posture": after.mean_posture}
+    return controls | {"Unadapted": before.model, "Adapted": after.model}
 
 
 def stream_demo(folder: Path, *, port: int, on_ready: Callable[[str], object]) -> None:

@@ -32,8 +32,8 @@ _in_adaptation = partial(Variant, changes_training=False)
 
 TRAINING = {
     "Nothing": Variant(),
-    "Whitening of the fingerprint": Variant("unwhitened", patches={"fitting.InputScaling.fit": _unwhitened}),
-    "The echo's strength and direction": Variant("no-echo", patches={"fitting.InputScaling.fit": _without_echoes}),
+    "Whitening of the fingerprint": Variant("unwhitened", patches={"rooms.InputScaling.fit": _unwhitened}),
+    "The echo's strength and direction": Variant("no-echo", patches={"rooms.InputScaling.fit": _without_echoes}),
     "Muon, for AdamW": Variant("adamw", patches={"networks.recipes.ClipRecipe.optimisers": _adamw}),
 }
 ADAPTATION = {

@@ -23,7 +23,8 @@ def run(scratch: Path) -> None:
     for number, case in enumerate(COMPARED + UNLABELLED):
         models = [("`compact`", ours[number], "model")]
         models += [("`wpnet-small`", theirs[number], "model")] if case in COMPARED else []
-        models += [("Constant pose", ours[number], "constant_pose")] * (case in ("same room", "unadapted"))
+        models += [("Mean posture", ours[number], "mean_posture")]
+        models += [("Constant pose", ours[number], "constant_pose")] if case in ("same room", "unadapted") else []
         for name, evaluations, kind in models:
             errors = ", ".join(f"{getattr(each, kind).mean_error:.2f}" for each in evaluations)
             row(case, name, *averaged(evaluations, kind), errors)

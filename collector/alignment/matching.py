@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adapose.arrays import Floats
+from adapose.arrays import Floats, smoothed
 from adapose.collector.alignment.signals import Signal
 from adapose.session.alignment import DelayEstimate
 
@@ -52,18 +52,12 @@ def _prepared(signal: Signal) -> Floats:
     """Evenly sampled, band-passed, zero across gaps, and compressed so that a walk does not drown out a wave."""
     time_s = np.arange(signal.time_s[0], signal.time_s[-1], SAMPLE_S)
     level = np.interp(time_s, signal.time_s, np.log(signal.level + 0.1 * signal.level.mean()))
-    changes = _blurred(level, _SMOOTHING_S) - _blurred(level, _TREND_S)
+    changes = smoothed(level, _SMOOTHING_S / SAMPLE_S) - smoothed(level, _TREND_S / SAMPLE_S)
     following = signal.time_s.searchsorted(time_s).clip(1, len(signal.time_s) - 1)
     changes[np.diff(signal.time_s)[following - 1] > _MAX_GAP_S] = 0
-    loudness = np.sqrt(_blurred(changes**2, 0.5).clip(0))
+    loudness = np.sqrt(smoothed(changes**2, 0.5 / SAMPLE_S).clip(0))
     levelled: Floats = changes / (loudness + 0.5 * loudness.mean() + 1e-12)
     return levelled
-
-
-def _blurred(values: Floats, width_s: float) -> Floats:
-    reach = round(3 * width_s / SAMPLE_S)
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * SAMPLE_S / width_s) ** 2)
-    return np.convolve(np.pad(values, reach, "reflect"), kernel / kernel.sum(), "valid")
 
 
 def _correlate(one: Floats, other: Floats) -> Floats:

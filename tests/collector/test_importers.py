@@ -14,8 +14,10 @@ from scipy.io import loadmat, savemat
 from adapose.atheros import Records
 from adapose.collector.importers import IMPORTERS
 from adapose.collector.importing import import_sessions
+from adapose.collector.inspecting import inspect_session
 from adapose.errors import AdaposeError
 from adapose.packets import Packets
+from adapose.session import Session
 from adapose.session.info import Study
 from adapose.session.video import read_frames
 from adapose.trainer.prediction import predict
@@ -286,10 +288,12 @@ def test_stale_intel_records_are_no_jump_of_the_clock(data):
     assert (session.packet_count, np.ptp(session.packet_time_ns()), session.gaps) == (36, 5_742_813_000, [])
 
 
-def intel_record(time_us, antenna=0, is_40_mhz=False):
-    """One antenna and one stream, laid out as the driver's iwl_bfee_notif."""
-    body = struct.pack("<BIHxxBB3BbBBHH", 0xBB, time_us, 0, 1, 1, 30, 30, 30, -90, 20, antenna, 72, is_40_mhz << 11)
-    return struct.pack(">H", len(body) + 72) + body + bytes(range(72))
+def intel_record(time_us, antenna=0, is_40_mhz=False, streams=1):
+    """One antenna, laid out as the driver's iwl_bfee_notif."""
+    csi = bytes(range(60 * streams + 12))
+    fields = 0xBB, time_us, 0, 1, streams, 30, 30, 30, -90, 20, antenna, len(csi), is_40_mhz << 11
+    body = struct.pack("<BIHxxBB3BbBBHH", *fields) + csi
+    return struct.pack(">H", len(body)) + body
 
 
 @pytest.mark.parametrize(("other", "named"), [({"antenna": 2}, "antennas C"), ({"is_40_mhz": True}, "40 MHz")])
@@ -300,6 +304,10 @@ def test_intel_packets_of_another_antenna_or_width_are_not_spliced_in(other, nam
 
 
 def test_an_intel_log_without_times_gets_advice_that_fits(caplog):
-    Path("log.dat").write_bytes(intel_record(4) * 5)
+    Path("log.dat").write_bytes(intel_record(4) * 5 + intel_record(4, streams=2) * 4)
     assert len(packets_of("log.dat")) == 5
     assert "same timestamp" in caplog.text
+    report = inspect_session(Session("session"))
+    assert (report.packets.rate_hz, "same time" in report.problems[0]) == (None, True)
+    assert "another shape" in report.cautions[0]
+    assert "doctor" not in report.cautions[0]

@@ -66,9 +66,9 @@ def test_a_file_that_is_empty_cut_or_of_another_kind(study, name):
 
 @pytest.mark.parametrize("name", ["session/session.json", "session/alignment.json", "model/model.json"])
 def test_a_newer_format_is_refused_and_left_alone(study, name):
-    Path(name).write_text(newer := '{"format_version": 2, "unheard_of": []}')
+    Path(name).write_text(newer := '{"format_version": 99, "unheard_of": []}')
     for command in "predict model session --out out.csv", *(["align session"] if "session" in name else []):
-        with pytest.raises(AdaposeError, match=r"format version 2.*Upgrade"):
+        with pytest.raises(AdaposeError, match=r"format version 99.*Upgrade"):
             app(command.split())
     assert Path(name).read_text() == newer
 

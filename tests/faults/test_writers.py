@@ -36,7 +36,7 @@ THOROUGH = [
     "evaluate model session --report out.html --overwrite",
     "align session",
     "share model --out out",
-    "train session --out model --overwrite --updates 20",
+    "train session --out model --overwrite --updates 20 --no-check",
     "reproduce session other --out tables --quick --network compact --updates 1 --seeds 1",
     "router build --out out.bin --overwrite",
     "label session --backend mediapipe --fast --overwrite",
@@ -129,7 +129,7 @@ def test_two_runs_for_one_model_take_turns_and_the_second_replaces_nothing(study
 
 def test_two_adaptations_in_place_lose_neither_silently(study):
     with ExitStack() as stack:
-        command = "adapt", "model", "session", "--out", "model", "--overwrite", "--updates", 20, "--seed"
+        command = "adapt", "model", "session", "--out", "model", "--overwrite", "--no-check", "--updates", 20, "--seed"
         statuses = [process.wait(200) for process in [stack.enter_context(started(*command, seed)) for seed in (0, 1)]]
     assert len(Model("model").card.history) - 1 == statuses.count(0) > 0
 

@@ -10,11 +10,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from adapose.model import Model
 from adapose.packets import Packets
 from adapose.session import Session
 from adapose.session.video import read_frames
 from adapose.trainer.adaptation import adapt
+from adapose.trainer.evaluation import evaluate
 from adapose.trainer.prediction import predict
+from adapose.trainer.sharing import share
 
 pytestmark = pytest.mark.parametrize(
     "version", sorted(Path(__file__).parent.glob("version-*")), ids=lambda path: path.name
@@ -46,4 +49,13 @@ def test_a_model_gives_the_same_poses_and_can_be_adapted(version, model, session
     expected = np.load(version / f"{model}-poses.npy")
     assert np.nanstd(expected, axis=0).max() > 1
     np.testing.assert_allclose(predict(version / model, version / session).keypoints, expected, atol=0.1)
-    assert len(adapt(version / model, [version / session], "adapted", updates=1).card.history) == 2
+    assert len(adapt(version / model, [version / session], "adapted", updates=1, check=False).card.history) == 2
+    assert not np.array_equal(predict("adapted", version / session).keypoints, expected, equal_nan=True)
+
+
+def test_a_model_still_knows_the_sessions_that_it_learned_from(version):
+    share(version / "compact", "shared")
+    learned = Model(version / "compact").card.history[0].sessions[0].fingerprint
+    sessions = [path for path in (version / "recorded", version / "imported") if Session(path).fingerprint == learned]
+    for model in version / "compact", "shared":
+        assert evaluate(model, sessions).seen_in_training == list(map(str, sessions))

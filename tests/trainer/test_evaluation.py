@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,9 +8,11 @@ from adapose.errors import AdaposeError
 from adapose.session import SessionInfo
 from adapose.simulator.room import random_room
 from adapose.simulator.sessions import simulate_room
+from adapose.trainer.adaptation import adapt
 from adapose.trainer.evaluation import evaluate
 from adapose.trainer.training import train
 from support.commands import adapose
+from support.copies import arrays_of, imported
 
 ODD_NAME = "<img src=x onerror=alert(1)> Zoë"
 
@@ -64,3 +67,19 @@ def test_the_report_is_one_page_that_loads_nothing_and_keeps_names_as_text(model
         assert words in text
     with pytest.raises(AdaposeError, match="already exists"):
         evaluate(model.path, [people], report="report.html")
+
+
+def test_the_report_has_every_warning_a_verdict_the_names_and_the_rule(model, guided_model, page):
+    (elsewhere,) = simulate_room(random_room(6), "elsewhere", seconds=14, rate_hz=50)
+    odd = imported("odd", arrays_of(elsewhere), image_size=lambda size: size * [2, 1])
+    shutil.copytree(model.path, "a/model")
+    adapt(guided_model.path, odd, "b/model", updates=60, check=False)
+    output = adapose("evaluate", "a/model", odd, "--against", "b/model", "--report", "report.html")
+    assert Path("report.html").stat().st_mode & 0o077 == 0
+    page.goto(Path("report.html").resolve().as_uri())
+    text = page.inner_text("body")
+    for words in "does not suit", "packets a second", "stretched", "Data leakage", "a/model is WORSE than b/model":
+        assert words in output
+        assert words in text
+    assert "The rule: a model beats the baselines if" in text
+    assert "Mean posture" in text

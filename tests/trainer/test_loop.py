@@ -1,5 +1,6 @@
 """Runs that are killed, that diverge, and that are shared between processes."""
 
+import os
 import subprocess
 import sys
 import time
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from adapose.errors import AdaposeError
@@ -130,6 +132,24 @@ with joined_cluster("cpu") as cluster:
     torch.testing.assert_close(layer.weight.grad, whole)
 """)
     subprocess.run([*TORCHRUN, script], check=True)
+
+
+def test_the_default_network_trains_on_one_thread_and_gives_the_others_back(simulated, monkeypatch):
+    before, during = torch.get_num_threads(), []
+    failing_at(monkeypatch, 1, lambda drawn: during.append(torch.get_num_threads()))
+    torch.set_num_threads(2)
+    try:
+        train(simulated.path, "model", updates=2)
+        assert (during, torch.get_num_threads()) == ([1], 2)
+    finally:
+        torch.set_num_threads(before)
+
+
+def test_the_threads_of_other_networks_sleep_while_they_wait():
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OMP_")}
+    command = [sys.executable, "-c", "import adapose.trainer.training"]
+    result = subprocess.run(command, env=environment | {"OMP_DISPLAY_ENV": "VERBOSE"}, capture_output=True, text=True)
+    assert "GOMP_SPINCOUNT = '0'" in result.stderr or "KMP_BLOCKTIME='0" in result.stderr
 
 
 def test_a_missing_device_is_named(simulated):

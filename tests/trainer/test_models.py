@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-from adapose.collector.exporting import export_session
-from adapose.collector.importing import import_sessions
 from adapose.errors import AdaposeError
 from adapose.frontend import FrontEnd
 from adapose.model import Predictor
@@ -19,20 +17,14 @@ from adapose.trainer.evaluation import evaluate
 from adapose.trainer.prediction import predict
 from adapose.trainer.training import train
 from support.commands import adapose
+from support.copies import arrays_of, imported
 
 
 @pytest.fixture
 def variant(simulated):
     """Makes the simulated session again with some arrays changed or, given None, left out."""
-    export_session(simulated.path, "original.npz")
-    original = dict(np.load("original.npz"))
-
-    def make(name, **changes):
-        changed = {key: change and change(original[key]) for key, change in changes.items()}
-        np.savez(f"{name}.npz", **{key: value for key, value in (original | changed).items() if value is not None})
-        return import_sessions(f"{name}.npz", name)[0].path
-
-    return make
+    original = arrays_of(simulated.path)
+    return lambda name, **changes: imported(name, original, **changes)
 
 
 def test_the_exported_graph_agrees_with_torch(model, simulated):
@@ -66,6 +58,7 @@ def test_predict_writes_one_row_a_frame_in_each_format(model, simulated):
     prediction = predict(model.path, simulated.path)
     for suffix in "npz", "csv", "json":
         prediction.write(f"poses.{suffix}")
+        assert Path(f"poses.{suffix}").stat().st_mode & 0o077 == 0
     arrays, document = np.load("poses.npz"), json.loads(Path("poses.json").read_text())
     rows = list(csv.DictReader(Path("poses.csv").read_text().splitlines()))
     np.testing.assert_array_equal(arrays["frame_time"], simulated.frame_time_ns / 1e9)
@@ -80,12 +73,6 @@ def test_predict_writes_one_row_a_frame_in_each_format(model, simulated):
 
 def test_without_frames_poses_come_at_the_models_rate(model, variant):
     assert set(np.diff(predict(model.path, variant("bare", frame_time=None, keypoints=None)).time_ns)) == {32_000_000}
-
-
-def test_evaluate_names_sessions_that_training_saw(model, simulated, variant):
-    result = evaluate(model.path, [simulated.path, variant("copy"), variant("other", csi=np.negative)])
-    assert result.seen_in_training == [str(simulated.path), "copy"]
-    assert result.simulated
 
 
 def test_a_much_slower_session_is_refused_until_the_model_is_adapted_to_it(model, variant):
@@ -115,8 +102,6 @@ def test_another_resolution_scores_the_same(model, simulated, variant):
     doubled = variant("doubled", keypoints=lambda points: points * 2, image_size=lambda size: size * 2)
     original, large = evaluate(model.path, [simulated.path]), evaluate(model.path, [doubled])
     assert large.model.mean_error == pytest.approx(original.model.mean_error, rel=1e-3)
-    with pytest.raises(AdaposeError, match="different cameras"):
-        train([simulated.path, doubled], "mixed")
 
 
 def test_amplitudes_without_rssi_train_and_the_model_takes_full_csi_too(model, simulated, variant):
@@ -129,6 +114,17 @@ def test_amplitudes_without_rssi_train_and_the_model_takes_full_csi_too(model, s
         predict(model.path, plain)
 
 
+def test_training_says_when_one_session_costs_the_others_their_phase(guided, variant, caplog):
+    assert not train([guided, variant("plain", csi=abs)], "mixed", updates=1).card.front_end.uses_phase
+    assert "plain has amplitudes only" in caplog.text
+
+
+def test_the_papers_networks_refuse_two_picture_sizes(guided, variant):
+    doubled = variant("doubled", keypoints=lambda points: points * 2, image_size=lambda size: size * 2)
+    with pytest.raises(AdaposeError, match="different cameras"):
+        train([guided, doubled], "mixed", network="wpnet-small")
+
+
 def test_adapting_draws_in_the_new_cameras_pixels(model, variant):
     moved = variant("moved", keypoints=lambda points: points * 3 + 200, image_size=lambda size: size * 4)
     adapted = adapt(model.path, [moved], "adapted", updates=10)
@@ -137,27 +133,29 @@ def test_adapting_draws_in_the_new_cameras_pixels(model, variant):
     assert evaluate("adapted", [moved]).model.pck[50] > 80
 
 
-def test_adapting_keeps_the_better_model_and_shows_both(model, variant):
-    moved = variant("moved", keypoints=lambda points: points + 300)
-    lines = adapose("adapt", model.path, moved, "--out", "helped", "--updates", 10).splitlines()
+def test_adapting_keeps_the_better_model_and_shows_both(guided_model, simulated, variant):
+    moved = variant("moved", keypoints=lambda points: points + np.array([150, 0]))
+    lines = adapose("adapt", guided_model.path, moved, "--out", "helped", "--updates", 10).splitlines()
     after, before = (next(line for line in lines if line.startswith(name)) for name in ("After (kept)", "Before"))
     assert float(after.split()[2]) > 50 > float(before.split()[1])
 
     def wrong_except_where_held_back(keypoints):
-        return keypoints + 300 * (abs(np.arange(len(keypoints)) - 175) > 45)[:, None, None]
+        return keypoints + np.array([150, 0]) * (abs(np.arange(len(keypoints)) - 175) > 45)[:, None, None]
 
     misleading = variant("misleading", keypoints=wrong_except_where_held_back)
-    assert "did not help" in adapose("adapt", model.path, misleading, "--out", "undone", "--updates", 10)
-    np.testing.assert_array_equal(predict("undone", moved).keypoints, predict(model.path, moved).keypoints)
+    assert "did not help" in adapose("adapt", guided_model.path, misleading, "--out", "undone", "--updates", 10)
+    np.testing.assert_array_equal(predict("undone", moved).keypoints, predict(guided_model.path, moved).keypoints)
     assert "could NOT be checked" in adapose(
-        "adapt", model.path, moved, "--out", "few", "--updates", 1, "--label-share", 0.02
+        "adapt", guided_model.path, moved, "--out", "few", "--updates", 1, "--label-share", 0.02
     )
 
 
 def test_a_shared_copy_predicts_the_same_and_names_nobody(model, simulated):
     assert "adapose share" in adapose("inspect", model.path)
     adapose("share", model.path, "--out", "shared")
-    assert sorted(file.name for file in Path("shared").glob("[!.]*")) == [
+    assert Path("shared").stat().st_mode & 0o055 == 0o055
+    assert sorted(file.name for file in Path("shared").iterdir()) == [
+        "landmarks.safetensors",
         "model.json",
         "model.onnx",
         "weights.safetensors",
@@ -165,12 +163,13 @@ def test_a_shared_copy_predicts_the_same_and_names_nobody(model, simulated):
     assert "person-000" in (model.path / "model.json").read_text()
     assert "person-000" not in Path("shared/model.json").read_text()
     assert "Privacy" not in adapose("inspect", "shared")
-    assert evaluate("shared", [simulated.path]) == evaluate(model.path, [simulated.path])
+    shared, original = (evaluate(each, simulated.path) for each in ("shared", model.path))
+    assert (shared.rows, shared.seen_in_training) == (original.rows, [str(simulated.path)])
 
 
 def test_unlabelled_sessions_adapt_with_a_warning_but_do_not_train(model, variant, caplog):
     unlabelled = variant("unlabelled", keypoints=None)
-    assert adapt(model.path, [unlabelled], "adapted", updates=3).card.history[-1].labelled_steps == 0
+    assert adapt(model.path, [unlabelled], "adapted", updates=3, check=False).card.history[-1].labelled_steps == 0
     assert "no labelled poses" in caplog.text
     with pytest.raises(AdaposeError, match="adapose label"):
         train([unlabelled], "trained")
@@ -182,7 +181,9 @@ def test_a_session_of_another_shape_is_named(model, variant):
     assert not Path("adapted").exists()
 
 
-@pytest.mark.parametrize("file", ["model.json", "model.onnx", "weights.safetensors", "source-sample.safetensors"])
+@pytest.mark.parametrize(
+    "file", ["model.json", "model.onnx", "weights.safetensors", "source-sample.safetensors", "landmarks.safetensors"]
+)
 def test_a_cut_model_file_is_named(model, simulated, file):
     cut = Path(shutil.copytree(model.path, "copy"), file)
     cut.write_bytes(cut.read_bytes()[:300])

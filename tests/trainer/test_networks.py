@@ -103,5 +103,5 @@ def test_source_sessions_stand_in_for_the_models_sample(model, simulated):
     Path(shutil.copytree(model.path, "bare"), "source-sample.safetensors").unlink()
     with pytest.raises(AdaposeError, match="--source"):
         adapt("bare", [simulated.path], "adapted", updates=2)
-    adapted = adapt("bare", [simulated.path], "adapted", source=[simulated.path], label_share=0, updates=2)
-    assert torch.equal(load_model(adapted).view.origin_px, load_model(model).view.origin_px)
+    adapted = adapt("bare", [simulated.path], "adapted", source=[simulated.path], label_share=0, updates=2, check=False)
+    assert torch.equal(load_model(adapted).rooms[0].view.origin_px, load_model(model).rooms[0].view.origin_px)

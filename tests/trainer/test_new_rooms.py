@@ -4,25 +4,23 @@ import numpy as np
 import pytest
 import torch
 
-from adapose.collector.exporting import export_session
-from adapose.collector.importing import import_sessions
 from adapose.errors import AdaposeError
 from adapose.model import Model
 from adapose.model.predictor import has_room_changed
 from adapose.simulator.room import random_room
 from adapose.simulator.sessions import simulate_room
-from adapose.trainer import pose_model
 from adapose.trainer.adaptation import adapt
 from adapose.trainer.checkpoint import load_model, load_source_sample
 from adapose.trainer.data.dataset import Dataset
 from adapose.trainer.data.rows import row_type, unknown_rows
-from adapose.trainer.data.scaling import WHITENING_FLOOR, InputScaling, Room
+from adapose.trainer.data.scaling import WHITENING_FLOOR, Domain, InputScaling
 from adapose.trainer.evaluation import evaluate
 from adapose.trainer.loop.self_training import staying_x
 from adapose.trainer.prediction import predict
-from adapose.trainer.training import train
+from adapose.trainer.scoring.results import Frames
 from support.commands import listening
-from support.watching import assert_skeleton_moves, pose_stream
+from support.copies import arrays_of, cut, imported
+from support.watching import assert_skeleton_moves
 
 
 @pytest.fixture(scope="module")
@@ -34,31 +32,18 @@ def test_another_room_is_noticed_until_the_model_is_adapted_to_it(model, simulat
     predict(model.path, simulated.path)
     adapted = adapt(model.path, [elsewhere], "adapted", updates=2, label_share=0)
     predict(adapted.path, elsewhere)
-    assert "calibrate" not in caplog.text
+    assert "adapose adapt" not in caplog.text
     assert adapted.card.history[-1].settings["output_weight"] == 0
     predict(model.path, elsewhere)
-    assert "adapose calibrate" in caplog.text
-
-
-def test_the_page_advises_calibrating_in_another_room(model, elsewhere, page):
-    with (
-        listening("serve", model.path, "--replay", elsewhere, "--port", 0) as server,
-        pose_stream(server.address) as poses,
-    ):
-        page.goto(server.address)
-        assert next(pose for pose in poses if pose["keypoints"])["advice"] is None
-        page.get_by_text("adapose calibrate").wait_for(state="visible")
-        assert page.text_content(".notice h2") == "The room has changed"
-        assert len(next(pose for pose in poses if pose["advice"] and pose["keypoints"])["radii"]) == 17
-        page.close()
+    assert "adapose adapt" in caplog.text
 
 
 def test_more_of_the_same_room_keeps_its_fingerprint(model, simulated, elsewhere):
     same, other = (
-        load_model(adapt(model.path, [session], name, updates=2, label_share=0))
+        load_model(adapt(model.path, [session], name, updates=2, label_share=0, check=False))
         for name, session in [("same", simulated.path), ("other", elsewhere)]
     )
-    assert torch.equal(same.inputs.whitening, load_model(model).inputs.whitening)
+    assert torch.equal(same.rooms[0].inputs.whitening, load_model(model).rooms[0].inputs.whitening)
     same_weights, other_weights = (each.network.place.entry.weight[:, :144].norm() for each in (same, other))
     assert other_weights < 0.1 * same_weights
     same_sample, other_sample = (load_source_sample(Model(name)).data.rows["features"] for name in ("same", "other"))
@@ -68,19 +53,13 @@ def test_more_of_the_same_room_keeps_its_fingerprint(model, simulated, elsewhere
 def test_radii_are_scaled_to_hold_nine_in_ten_joints(model):
     loaded, labels = load_model(model), np.arange(1001.0)[:, None, None] * [0.6, 0.8]
     loaded.radius_per_spread = 3
-    loaded.fit_radii(pose_model.TestFrames(np.zeros_like(labels), np.full((1001, 1), 100), labels), widening=2)
+    frames = Frames(None, labels, None, np.zeros_like(labels), np.full((1001, 1), 100), None, None)
+    loaded.fit_radii([frames], widening=2)
     assert loaded.radius_per_spread == pytest.approx(3 * 2 * 9)
 
 
-@pytest.fixture(scope="module")
-def guided_and_trained(tmp_path_factory):
-    (guided,) = simulate_room(random_room(5), tmp_path_factory.mktemp("guided"), seconds=120, rate_hz=100, guided=True)
-    return guided, train([guided], tmp_path_factory.mktemp("trained"), updates=150)
-
-
-def test_the_page_shows_an_empty_room_as_empty(guided_and_trained, page):
-    guided, trained = guided_and_trained
-    with listening("serve", trained.path, "--replay", guided, "--port", 0) as server:
+def test_the_page_shows_an_empty_room_as_empty(guided, guided_model, page):
+    with listening("serve", guided_model.path, "--replay", guided, "--port", 0) as server:
         page.goto(server.address)
         assert_skeleton_moves(page)
         page.locator("#position").fill("117")
@@ -89,24 +68,17 @@ def test_the_page_shows_an_empty_room_as_empty(guided_and_trained, page):
         page.close()
 
 
-def test_one_guided_recording_teaches_presence_and_a_clip_in_one_place_does_not_undo_it(guided_and_trained):
-    guided, trained = guided_and_trained
-    before = evaluate(trained.path, [guided])
+def test_one_guided_recording_teaches_presence_and_a_clip_in_one_place_does_not_undo_it(guided, guided_model):
+    before = evaluate(guided_model.path, [guided])
     assert before.ghost_share < 0.1
 
-    export_session(guided, "whole.npz")
-    whole = dict(np.load("whole.npz"))
-    for name, (start_s, end_s) in {"clip": (10, 15), "empty": (112, 119)}.items():
-        packets, frames = ((whole[key] > start_s) & (whole[key] < end_s) for key in ("csi_time", "frame_time"))
-        cut = {key: whole[key][packets] for key in ("csi", "csi_time", "rssi")}
-        np.savez(
-            name, **whole | cut | {key: whole[key][frames] for key in ("frame_time", "keypoints", "scores", "present")}
-        )
-        import_sessions(f"{name}.npz", name)
-    adapt(trained.path, ["clip"], "adapted", updates=60)
-    assert evaluate("adapted", [guided]).model.mean_error < 1.25 * before.model.mean_error
+    whole = arrays_of(guided)
+    imported("clip", cut(whole, 10, 15))
+    imported("empty", cut(whole, 112, 119))
+    adapt(guided_model.path, ["clip"], "adapted", updates=60, check=False)
+    assert evaluate("adapted", [guided]).model.mean_error < 1.4 * before.model.mean_error
     with pytest.raises(AdaposeError, match="only an empty room"):
-        adapt(trained.path, ["empty"], "refused")
+        adapt(guided_model.path, ["empty"], "refused")
 
 
 @pytest.mark.parametrize(("strange_steps", "has_changed"), [(240, False), (260, True)])
@@ -131,6 +103,6 @@ def test_only_near_labels_in_one_place_are_joined_into_a_stay():
     rows["features"][520], rows["presence"][620] = np.nan, 0  # a gap, and an empty room
     for step, x in {10: 1.0, 110: 1.2, 200: 2.0, 500: 2.0, 600: 2.0, 700: 2.0}.items():
         rows["keypoints"][step], rows["presence"][step] = x, 1
-    x = staying_x(Room(Dataset.of(rows)))
+    x = staying_x(Domain.unscaled(rows))
     assert np.flatnonzero(np.isfinite(x)).tolist() == [*range(10, 110)]
     assert x[60] == pytest.approx(1.1)

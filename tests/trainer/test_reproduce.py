@@ -79,7 +79,7 @@ def test_held_out_recordings_are_far_from_training_and_shuffled_frames_are_not(c
     sessions = find_sessions([scenes[0]])[:count]
     with extracted(sessions, front_end_for(sessions, "amplitudes", 1), tmp_path) as data:
         for divide, leaks in (splits.by_recording, False), (splits.by_shuffled_frames, True):
-            training, is_test = divide(data, 0)
+            training, is_test, _ = divide(data, 0)
             assert not (training.is_measured & is_test).any()
             assert np.isnan(training.read([0], len(data))[0]["keypoints"][is_test]).all()
             neighbours = [(training.has_pose[p.steps][1:] & is_test[p.steps][:-1]).any() for p in data.parts]

@@ -64,3 +64,28 @@ def test_a_model_cannot_lower_its_error_against_another_by_skipping_hard_frames(
     assert result.model.mean_error == result.rival.mean_error == pytest.approx(0.1)
     assert (result.model.coverage, result.rival.coverage, result.shuffled_csi.coverage) == (0.5, 1, 0.5)
     assert result.model.frames == result.rival.frames == result.constant_pose.frames == 4
+
+
+def test_the_verdict_does_not_depend_on_the_rival():
+    labels = poses(50)
+    alone, beside = (compare(labels + 1, labels, labels.mean(axis=0), rival) for rival in (None, labels * np.nan))
+    assert beside.model_copy(update={"rival": None}) == alone
+    assert beside.beats_baselines
+    assert not beside.is_rival_better
+
+
+def test_a_frame_without_a_pose_costs_two_torsos_or_the_constant_poses_error():
+    labels = poses(4)
+    skipping = labels + np.array([10, 10, np.nan, np.nan])[:, None, None] * (1, 0)
+    for constant_error, penalty in (0.5, 2), (3, 3):
+        result = compare(skipping, labels, labels + 100 * constant_error * np.array([1, 0]), rival=labels + 30)
+        assert result.model.penalised_error == pytest.approx((0.1 + penalty) / 2)
+        assert result.is_rival_better
+
+
+def test_the_mean_posture_control_stands_at_the_models_own_hips():
+    posture, path = poses(1), np.arange(40)[:, None, None] * (25, 0)
+    labels, stiff = posture + path, posture + path + (0, 30)
+    result = compare(stiff, labels, labels.mean(axis=0))
+    assert result.mean_posture.mean_error == pytest.approx(0.3) == result.model.mean_error
+    assert result.mean_posture.relative_error == pytest.approx(0, abs=1e-9)

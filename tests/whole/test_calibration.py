@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -6,8 +7,13 @@ from adapose.cli.banner import banner
 from adapose.model import Model
 from adapose.routine import ROUTINE, ROUTINE_S, prompt_at
 from adapose.session import FrameState, Session
+from adapose.simulator.room import random_room
+from adapose.simulator.sessions import simulate_room
 from adapose.simulator.standin import StandInRouter
-from support.commands import listening, refusal, run
+from adapose.trainer.networks.recipes import ClipRecipe
+from adapose.workflows import calibration
+from support.commands import listening, refusal
+from support.copies import contents
 from support.samples import feed_of, random_packets
 
 
@@ -30,19 +36,38 @@ def test_a_prompt_fills_the_terminal_without_overflowing(columns, rows):
 
 
 @pytest.mark.usefixtures("mediapipe")
-def test_calibrate_records_labels_adapts_and_discards_the_video(model, data):
-    with listening("simulate", "router", "--port", 0, "--seed", 6, "--rate", 250) as router:
-        options = "--router", router.address, "--camera", data / "video/one-person.mp4", "--seconds", 9
-        assert "no backend" in refusal("calibrate", model.path, "--out", "here", *options, "--backend", "guess")
-        assert not list(Path().glob("here*"))  # it failed before anybody had to move
-        result = run("calibrate", model.path, "--out", "here", *options, "--backend", "mediapipe", "--discard-video")
-    assert result.returncode == 0, result.stderr
-    assert result.stderr.index("Stand in view") < result.stderr.index("Go to the left")
-    assert "After (kept)" in result.stdout
-    session = Session(*Path().glob("here-session-*"))
+def test_a_video_that_is_unrelated_to_the_csi_costs_neither_the_model_nor_the_video(model, data):
+    before = contents(shutil.copytree(model.path, "here"))
+    with listening("simulate", "router", "--port", 0, "--seed", 6) as router:
+        options = "--out", "here", "--overwrite", "--router", router.address, "--seconds", 10, "--camera-delay", 80
+        options += "--camera", data / "video/one-person.mp4"
+        assert "no backend" in refusal("calibrate", "here", *options, "--backend", "guess")
+        assert not list(Path().glob("here?*"))  # it failed before anybody had to move
+        message = refusal("calibrate", "here", *options, "--backend", "mediapipe", "--discard-video")
+    assert message.index("Stand in view") < message.index("Go to the left") < message.index("So no model was written")
+    assert contents("here") == before
+    session = Session(*Path().glob("here?*"))
+    assert session.video_path.exists()
+    assert session.labels().count(FrameState.PERSON) > 100
+    assert session.alignment.delay_ms == 80
+
+
+@pytest.mark.usefixtures("mediapipe")
+def test_a_recording_that_passes_the_check_replaces_the_model_and_loses_its_video(guided_model, monkeypatch):
+    def record(out, *_, **__):
+        """The stand-in router cannot drive a camera, so this gives a simulated session with its video and labels."""
+        (made,) = simulate_room(random_room(6), "made", seconds=60, rate_hz=100, guided=True, camera_delay_ms=0)
+        return Session(made.rename(out))
+
+    monkeypatch.setattr(calibration, "record", record)
+    monkeypatch.setattr(ClipRecipe, "default_updates", lambda *_: 100)
+    shutil.copytree(guided_model.path, "here")
+    with StandInRouter(feed_of(random_packets(100)), port=0) as router:
+        options = {"backend": "mediapipe", "discard_video": True, "overwrite": True}
+        adapted, session = calibration.calibrate("here", "here", router.address, "0", **options)
+    assert adapted.card == Model("here").card
+    assert [run.failure for run in adapted.card.history] == [None, None]
     assert not session.video_path.exists()
-    assert session.labels().count(FrameState.PERSON) > 200
-    assert Model("here").card.image_size == session.info.image_size
 
 
 def test_a_router_of_another_shape_is_refused_before_anybody_has_to_move(model):

@@ -17,6 +17,7 @@ import pytest
 
 from adapose.cli.main import app
 from adapose.collector.exporting import export_session
+from adapose.errors import AdaposeError
 from adapose.labeler.labelling import prepare_models
 from adapose.simulator.room import random_room
 from adapose.simulator.sessions import simulate_room
@@ -41,10 +42,11 @@ def furnished(tmp_path_factory, model, data, mediapipe):
     """All that the pages take for granted."""
     folder = tmp_path_factory.mktemp("furnished")
     (session,) = simulate_room(random_room(5), tmp_path_factory.mktemp("room"), seconds=4, camera_delay_ms=0)
-    for name in "kitchen", "hall", "hall-next-day", "next-day", "p01-standing", "../SESSION":
+    for name in "kitchen", "hall", "hall-next-day", "p01-standing", "../SESSION":
         shutil.copytree(session, folder / "sessions" / name)
-    info = folder / "sessions/next-day/session.json"
-    info.write_text(info.read_text().replace("person-000", "S05"))
+    (other,) = simulate_room(random_room(5), tmp_path_factory.mktemp("room"), seconds=4, first_person=1)
+    info = shutil.copytree(other, folder / "sessions/next-day") / "session.json"
+    info.write_text(info.read_text().replace("person-001", "S05"))
     for name in "kitchen", "hall", "../MODEL", "../OTHER":
         shutil.copytree(model.path, folder / "models" / name)
     export_session(session, folder / "capture.dat")
@@ -78,6 +80,9 @@ def run_as_documented(words, background):
                     wait_for(poses, "tracking", "empty")
     elif words[0] == "record":  # it takes over the signals
         adapose(*words)
+    elif words[0] == "calibrate":  # its video has nothing to do with the CSI, so it must get as far as saying so
+        with pytest.raises(AdaposeError, match="So no model was written"):
+            app(words)
     else:
         app(words)  # which saves importing torch each time
 

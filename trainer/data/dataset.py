@@ -10,6 +10,7 @@ from adapose.arrays import Array, Bools, Floats, Ints, any_known
 from adapose.errors import AdaposeError
 from adapose.session import Session
 from adapose.trainer.data.rows import RowFile, unknown_rows
+from adapose.trainer.overlap import Landmarks
 
 _CHUNK_BYTES = 4_000_000
 _MAX_SAMPLED_POSES = 20_000
@@ -19,6 +20,7 @@ class Part(NamedTuple):
     session: Session
     steps: slice
     time_ns: Ints
+    landmarks: Landmarks
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,22 @@ class Dataset:
             steps[part.steps] = part.session in sessions
         return steps
 
+    def repeated_steps(self, first: Sequence[Session] = ()) -> Bools:
+        """The steps that another session recorded too.
+
+        Each moment counts in one session: in one of `first` if possible, and otherwise in the most labelled.
+        """
+        is_repeated, earlier = np.zeros(len(self), bool), Landmarks.join([])
+        ranked = sorted(self.parts, key=lambda part: (part.session not in first, -self.has_label[part.steps].sum()))
+        for part in ranked:
+            is_repeated[part.steps] = part.landmarks.shared_with(earlier, part.time_ns)
+            earlier = Landmarks.join([earlier, part.landmarks])
+        return is_repeated
+
+    def label_share_of(self, part: Part) -> float:
+        """The share of a session's steps in use that have a label."""
+        return int(self.has_label[part.steps].sum()) / max(1, int(self.is_measured[part.steps].sum()))
+
     def with_label_share(self, share: float, seed: int) -> Self:
         """A random share of the labels; at least one pose unless the share is zero."""
         steps = np.zeros(len(self), bool)
@@ -85,11 +103,15 @@ class Dataset:
             if (wanted := steps[first : first + size]).any():
                 yield self.rows[first : first + len(wanted)][wanted]
 
+    def sampled(self, steps: Bools, most: int) -> Iterator[Array]:
+        """Like `chunks`, for at most this many of the steps, evenly spread."""
+        candidates, is_chosen = np.flatnonzero(steps), np.zeros(len(self), bool)
+        is_chosen[candidates[:: len(candidates) // most + 1]] = True
+        return self.chunks(is_chosen)
+
     def sampled_poses(self) -> Floats:
         """[poses, 17, 2], evenly spread."""
-        labelled, steps = np.flatnonzero(self.has_pose), np.zeros(len(self), bool)
-        steps[labelled[:: len(labelled) // _MAX_SAMPLED_POSES + 1]] = True
-        return np.concatenate([rows["keypoints"].copy() for rows in self.chunks(steps)])
+        return np.concatenate([rows["keypoints"].copy() for rows in self.sampled(self.has_pose, _MAX_SAMPLED_POSES)])
 
 
 def masks_of(rows: Array) -> tuple[Bools, Bools, Bools]:

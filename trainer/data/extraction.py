@@ -22,9 +22,11 @@ from adapose.session.comparison import differences
 from adapose.skeleton import ImageSize
 from adapose.trainer.data.dataset import Dataset, Part, masks_of
 from adapose.trainer.data.rows import RowFile, row_type
+from adapose.trainer.overlap import LandmarkFinder, Landmarks
 
 log = logging.getLogger(__name__)
 
+_INDEX_VERSION = 2  # in the name, so that files which an interrupted run of another release left are not read
 _INDEX_ARRAYS = "time_ns", "is_measured", "has_label", "has_pose"
 
 
@@ -43,10 +45,13 @@ def slowest_rate_hz(sessions: Sequence[Session]) -> float:
 def front_end_for(sessions: Sequence[Session], features: str, context_steps: int) -> FrontEndSpec:
     """The front end that suits all of these sessions."""
     rate_hz, can_use_phase = slowest_rate_hz(sessions), FEATURE_SETS[features].can_use_phase
+    without_phase = [session.path for session in sessions if not next(session.packets()).has_phase]
+    if can_use_phase and 0 < len(without_phase) < len(sessions):
+        log.warning("%s has amplitudes only, so the phase of the other sessions is not used either.", without_phase[0])
     return FrontEndSpec(
         features=features,
         shape=sessions[0].shape,
-        uses_phase=can_use_phase and all(next(session.packets()).has_phase for session in sessions),
+        uses_phase=can_use_phase and not without_phase,
         packet_rate_hz=rate_hz,
         context_steps=context_steps,
     )
@@ -61,11 +66,10 @@ def shared_image_size(sessions: Sequence[Session]) -> ImageSize | None:
     return next(iter(sizes), None)
 
 
-def require_labels(sessions: Sequence[Session]) -> ImageSize:
-    unlabelled = [session.path for session in sessions if not session.labels_path.exists()]
-    if unlabelled or not (size := shared_image_size(sessions)):
-        raise AdaposeError(f"{unlabelled[0]} has no labels. Run `adapose label` on it, or leave it out.")
-    return size
+def require_labels(sessions: Sequence[Session]) -> None:
+    for session in sessions:
+        if not session.labels_path.exists():
+            raise AdaposeError(f"{session.path} has no labels. Run `adapose label` on it, or leave it out.")
 
 
 def digest(sessions: Sequence[Session], *settings: object) -> str:
@@ -83,14 +87,16 @@ def extracted(
 ) -> Iterator[Dataset]:
     """The sessions' steps. They are written to `folder`, unless an earlier run left them there."""
     _check_alignment(sessions)
-    rows_path = folder / f"{digest(sessions, spec, max_steps_each)}.rows"
+    rows_path = folder / f"{digest(sessions, spec, max_steps_each, _INDEX_VERSION)}.rows"
     index_path, dtype = rows_path.with_suffix(".index"), row_type(FrontEnd(spec).feature_count)
     if not (rows_path.exists() and index_path.exists()):
         with new_file(index_path, overwrite=True) as index_draft, new_file(rows_path, overwrite=True) as rows_draft:
             index_draft.write_bytes(safetensors.numpy.save(_write_rows(sessions, spec, rows_draft, max_steps_each)))
-    index = safetensors.numpy.load_file(index_path)
-    spans = [slice(*bounds) for bounds in pairwise(index["bounds"].tolist())]
-    parts = [Part(session, steps, index["time_ns"][steps]) for session, steps in zip(sessions, spans, strict=True)]
+    index = safetensors.numpy.load(index_path.read_bytes())
+    parts = []
+    for number, bounds in enumerate(pairwise(index["bounds"].tolist())):
+        landmarks = Landmarks._make(index[f"{number}/{name}"] for name in Landmarks._fields)
+        parts.append(Part(sessions[number], slice(*bounds), index["time_ns"][slice(*bounds)], landmarks))
     with closing(RowFile(rows_path, dtype)) as rows:
         yield Dataset(rows, index["is_measured"], index["has_label"], index["has_pose"], parts)
 
@@ -99,22 +105,22 @@ def _check_alignment(sessions: Sequence[Session]) -> None:
     for session in sessions:
         if session.labels_path.exists():
             session.require_alignment()
-            if session.has_doubtful_delay:
-                delay = session.alignment
-                log.warning("The labels of %s may be out of step. Its camera delay is %s.", session.path, delay)
+            if session.delay_warning:
+                log.warning("%s", session.delay_warning)
     for difference in differences(sessions):
         log.warning("%s", difference)
 
 
 def _write_rows(sessions: Sequence[Session], spec: FrontEndSpec, path: Path, max_steps_each: float) -> dict[str, Array]:
-    """Returns the index: what is kept in memory about each step, and where each session starts."""
+    """Returns the index: what is kept in memory about each step, where each session starts, and its landmarks."""
     columns: list[tuple[Array, ...]] = []
-    bounds = [0]
+    bounds, landmarks = [0], dict[str, Array]()
     packet_count = sum(session.packet_count for session in sessions)
     with path.open("wb") as file, progress("Reading sessions", packet_count) as advance:
-        for session in sessions:
+        for number, session in enumerate(sessions):
             bounds.append(bounds[-1])
-            for time_ns, rows in _rows_of(session, spec, advance):
+            finder = LandmarkFinder()
+            for time_ns, rows in _rows_of(session, spec, finder, advance):
                 file.write(rows.tobytes())
                 columns.append((time_ns, *masks_of(rows)))
                 bounds[-1] += len(rows)
@@ -122,11 +128,14 @@ def _write_rows(sessions: Sequence[Session], spec: FrontEndSpec, path: Path, max
                     break
             if bounds[-1] == bounds[-2]:
                 raise AdaposeError(f"{session.path} has no unbroken stretch of CSI to learn from. Leave it out.")
+            landmarks |= {f"{number}/{name}": values for name, values in finder.landmarks()._asdict().items()}
     arrays = map(np.concatenate, zip(*columns, strict=True))
-    return dict(zip(_INDEX_ARRAYS, arrays, strict=True)) | {"bounds": np.array(bounds)}
+    return dict(zip(_INDEX_ARRAYS, arrays, strict=True)) | {"bounds": np.array(bounds)} | landmarks
 
 
-def _rows_of(session: Session, spec: FrontEndSpec, advance: Callable[[float], None]) -> Iterator[tuple[Ints, Array]]:
+def _rows_of(
+    session: Session, spec: FrontEndSpec, finder: LandmarkFinder, advance: Callable[[float], None]
+) -> Iterator[tuple[Ints, Array]]:
     labels = session.labels() or Labels.unknown(LabelsInfo(made_by=""), session.frame_time_ns)
     targets = {
         "keypoints": labels.keypoints,
@@ -136,6 +145,7 @@ def _rows_of(session: Session, spec: FrontEndSpec, advance: Callable[[float], No
     front_end = FrontEnd(spec)
     for packets in session.packets():
         spec.check(str(session.path), packets.shape, packets.has_phase)
+        finder.add(session.session_time_ns(packets.boot_id, packets.time_ns), packets)
         steps = front_end.push(packets)
         if len(steps.time_ns):
             time_ns = session.session_time_ns(packets.boot_id, steps.time_ns)

@@ -4,21 +4,24 @@ The network sees standardised features and gives poses in torso lengths. So a ro
 camera view its own output transform.
 """
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from adapose.arrays import Floats
+from adapose.arrays import Array, Floats, Ints
 from adapose.errors import AdaposeError
-from adapose.skeleton import hip_centre, torso_length
-from adapose.trainer.data.dataset import Dataset
+from adapose.skeleton import ImageSize, Points, hip_centre, torso_length
+from adapose.trainer.data.dataset import Dataset, Part
 
 WHITENING_FLOOR = 0.02  # no direction is amplified more than sevenfold
 _STRANGE_VARIANCE = 12.0  # the room's own fingerprints have 1 at most, on average
+OTHER_ROOM_STRANGENESS = 0.5  # where the network starts to distrust a fingerprint
 _LEAST_SPREAD = 1e-5
+_ROOM_CODE_SIZE = 1.0
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class InputScaling:
     """Zero for a feature that never varied: the network learns nothing about it, so it must never see it."""
     whitening: Tensor
     """For the fingerprint. Most of its variance is the echo's speckle, which buries the shadows that show the place."""
+    room_code: Tensor = field(default_factory=lambda: torch.zeros(0))
+    """Added to the whitened fingerprint, so that one network can tell its rooms apart. Empty for the first room."""
 
     @classmethod
     def fit(cls, data: Dataset, fingerprint_size: int) -> Self:
@@ -47,7 +52,20 @@ class InputScaling:
         return cls(mean.float(), gain.float(), whitening.float())
 
     def without_fingerprint(self, size: int) -> Self:
-        return replace(self, whitening=torch.zeros(size, size))
+        return replace(self, whitening=torch.zeros(size, size), room_code=torch.zeros(0))
+
+    def with_room_code(self, room_number: int) -> Self:
+        signs = np.random.default_rng(room_number).choice([-1, 1], len(self.whitening) if room_number else 0)
+        return replace(self, room_code=_ROOM_CODE_SIZE * torch.tensor(signs, dtype=torch.float32))
+
+    def for_network(self, features: Tensor) -> Tensor:
+        return self.coded(self.standardise(features))
+
+    def coded(self, standardised: Tensor) -> Tensor:
+        if not (size := len(self.room_code)):
+            return standardised
+        fingerprint = standardised[..., :size] + self.room_code.to(standardised.device)
+        return torch.cat([fingerprint, standardised[..., size:]], dim=-1)
 
     def standardise(self, features: Tensor) -> Tensor:
         features = (features - self.mean.to(features.device)) * self.gain.to(features.device)
@@ -81,9 +99,63 @@ class View:
         return poses * self.torso_px + self.origin_px
 
 
-class Room(NamedTuple):
-    """One room's data, with what takes it to the network's units."""
+@dataclass(frozen=True, eq=False)
+class Room:
+    """One room and camera view: what takes its data to the network's units, and the network's poses back."""
+
+    inputs: InputScaling
+    view: View
+    image_size: ImageSize
+    mean_pose: Points
+
+
+_UNSCALED = Room(
+    InputScaling(torch.zeros(1), torch.ones(1), torch.zeros(0, 0)),
+    View(torch.zeros(1), torch.ones(1)),
+    ImageSize(1, 1),
+    mean_pose=[],
+)
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The source or the target of learning: a data set, and the room of each of its steps."""
 
     data: Dataset
-    inputs: InputScaling = InputScaling(torch.zeros(1), torch.ones(1), torch.zeros(0, 0))
-    view: View = View(torch.zeros(1), torch.ones(1))
+    rooms: Sequence[Room]
+    room_numbers: Ints
+
+    @classmethod
+    def of(cls, data: Dataset, rooms: Sequence[Room], data_by_room: Sequence[Dataset]) -> Self:
+        numbers = np.zeros(len(data), np.uint16)
+        for number, own in enumerate(data_by_room):
+            for part in data.parts:
+                if own.is_measured[part.steps].any():
+                    numbers[part.steps] = number
+        return cls(data, rooms, numbers)
+
+    @classmethod
+    def unscaled(cls, rows: Array) -> Self:
+        """For rows that are in the network's units already."""
+        return cls(Dataset.of(rows), [_UNSCALED], np.zeros(len(rows), np.uint16))
+
+    def room_of(self, part: Part) -> Room:
+        return self.rooms[int(self.room_numbers[part.steps.start])]
+
+    def features(self, features: Tensor, steps: Ints) -> Tensor:
+        """The features of these steps, [*steps.shape, features], in the network's units."""
+        return self._by_room(lambda room, values: room.inputs.for_network(values), features, steps)
+
+    def keypoints(self, keypoints: Tensor, steps: Ints) -> Tensor:
+        """The labels of these steps, [*steps.shape, 17, 2], in torsos."""
+        return self._by_room(lambda room, values: room.view.in_torsos(values), keypoints, steps)
+
+    def _by_room(self, convert: Callable[[Room, Tensor], Tensor], values: Tensor, steps: Ints) -> Tensor:
+        if len(self.rooms) == 1:
+            return convert(self.rooms[0], values)
+        numbers = self.room_numbers[steps.clip(0, len(self.data) - 1)]
+        converted = torch.empty_like(values, dtype=torch.float32)
+        for number in np.unique(numbers):
+            is_own = torch.from_numpy(numbers == number).to(values.device)
+            converted[is_own] = convert(self.rooms[number], values[is_own])
+        return converted

@@ -1,5 +1,6 @@
 """Dividing a data set into what is learned from and what is scored."""
 
+import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,46 +10,53 @@ from adapose.arrays import Bools
 from adapose.session import Session
 from adapose.trainer.data.dataset import Dataset
 
-HELD_BACK_SHARE = 0.1
 GAP_STEPS = 66  # two seconds: longer than any network's context, and the same for all, so that they are scored alike
 TRAINING_SHARE, TEST_SHARE = 0.6, 0.2  # the paper's. Its other fifth is for validation, and nothing here is selected
-_EVERY_BLOCKS, _BLOCK_MARGIN_STEPS, _MIN_HELD_POSES = 7, 8, 10
+_EVERY_BLOCKS, _HELD_BLOCKS, _MIN_HELD_POSES = 7, 16, 10
+_NEIGHBOURS_OPTIMISM = 0.6  # for the shortest blocks, where every frame around them is labelled
+
+log = logging.getLogger(__name__)
 
 
 class Split(NamedTuple):
     training: Dataset
     is_test: Bools
     """For each step, also one without CSI: a frame there counts as a miss."""
+    optimism: float = 1.0
+    """Roughly how many times larger errors are for another person on another day than they are in the test."""
 
 
 def by_sessions(data: Dataset, tested: Sequence[Session]) -> Split:
-    is_test = data.steps_of(tested)
-    return Split(data.only(~is_test), is_test)
-
-
-def by_last_tenth(data: Dataset) -> Split:
-    """Of each session's poses, where that tenth is two seconds or more."""
-    is_training, is_test = np.ones(len(data), bool), np.zeros(len(data), bool)
+    """A moment that several sessions share is used once. If a tested session has it, no copy of it is learned from."""
+    is_test, is_repeated = data.steps_of(tested), data.repeated_steps(first=tested)
     for part in data.parts:
-        labelled = np.flatnonzero(data.has_pose[part.steps])
-        if (count := int(len(labelled) * HELD_BACK_SHARE)) >= GAP_STEPS:
-            # An empty room at the end, as a guided recording has, is still learned from.
-            is_training[part.steps][labelled[-count] - GAP_STEPS : labelled[-1] + GAP_STEPS] = False
-            is_test[part.steps][labelled[-count] : labelled[-1] + 1] = True
-    return Split(data.only(is_training), is_test)
+        if is_repeated[part.steps].any():
+            share = is_repeated[part.steps][data.is_measured[part.steps]].mean()
+            log.warning(
+                "%.0f%% of %s is also in another session, and is left out here.", 100 * share, part.session.path
+            )
+    return Split(data.only(~is_test & ~is_repeated), is_test & ~is_repeated)
 
 
-def by_scattered_blocks(data: Dataset) -> Split:
-    """Holds back the labels of every seventh two seconds that has any, and leaves their CSI in use.
+def by_scattered_blocks(data: Dataset, is_learned: Bools | None = None) -> Split | None:
+    """Holds back the labels of every seventh block of time that has any, and leaves their CSI in use.
 
-    A short recording goes through each place once, so its end alone would be neither typical nor spare.
+    A short recording goes through each place once, so its end alone would not be typical. Blocks last two to
+    eight seconds: as long as still leaves sixteen of them, since the labels around a short block give it away.
+    Steps that the model has learned before cannot check it. None if too few poses are left for a check.
     """
-    block_of_step = np.arange(len(data)) // GAP_STEPS
-    is_held = np.isin(block_of_step, np.unique(block_of_step[data.has_pose])[_EVERY_BLOCKS // 2 :: _EVERY_BLOCKS])
-    if (is_held & data.has_pose).sum() < _MIN_HELD_POSES:
-        return Split(data, np.zeros(len(data), bool))
-    is_near = np.convolve(is_held, np.ones(2 * _BLOCK_MARGIN_STEPS + 1), "same") > 0
-    return Split(data.labelled_only_at(~is_near), is_held & data.has_label)
+    can_check = data.has_label if is_learned is None else data.has_label & ~is_learned
+    poses = np.flatnonzero(data.has_pose & can_check)
+    lengthening = int(np.clip(len(np.unique(poses // GAP_STEPS)) // (_HELD_BLOCKS * _EVERY_BLOCKS), 1, 4))
+    block_steps = lengthening * GAP_STEPS
+    blocks = np.unique(poses // block_steps)[_EVERY_BLOCKS // 2 :: _EVERY_BLOCKS]
+    is_held = np.isin(np.arange(len(data)) // block_steps, blocks)
+    if is_held[poses].sum() < _MIN_HELD_POSES:
+        return None
+    margin_steps = block_steps // 8
+    is_near = np.convolve(is_held, np.ones(2 * margin_steps + 1), "same") > 0
+    optimism = 1 + _NEIGHBOURS_OPTIMISM * data.has_pose.sum() / data.is_measured.sum() / lengthening**0.5
+    return Split(data.labelled_only_at(~is_near), is_held & can_check, float(optimism))
 
 
 def by_shuffled_frames(data: Dataset, seed: int) -> Split:

@@ -70,6 +70,17 @@ class Cluster:
             distributed.barrier()
 
 
+@contextmanager
+def cpu_threads(most: int | None) -> Iterator[None]:
+    """Limit torch to this many threads inside the block. None leaves it as it is."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(before, most or before))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def process_count() -> int:
     return int(os.environ.get("WORLD_SIZE", 1))
 

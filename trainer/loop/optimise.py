@@ -9,19 +9,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import safetensors.torch
 import torch
 from torch import Tensor
 from torch.optim import Optimizer
-from torch.utils.tensorboard import SummaryWriter
 
 from adapose.errors import AdaposeError
 from adapose.outputs import new_file
 from adapose.progress import progress, stderr
+from adapose.text import printable
 from adapose.trainer.loop.cluster import Cluster
+from adapose.trainer.loop.logs import ScalarLog
 from adapose.trainer.loop.objective import Objective
 from adapose.trainer.loop.snapshots import restore_snapshot, take_snapshot
 
-SNAPSHOT_FILE, LOGS_FOLDER = "snapshot.safetensors", "logs"
+SNAPSHOT_FILE = "snapshot.safetensors"
+_CHECKED_FILE = "checked.safetensors"
 MIN_SNAPSHOT_INTERVAL_S = 2.0
 LONG_RUN_S = 60
 _SNAPSHOT_TIME_SHARE = 0.02
@@ -43,7 +46,13 @@ class Divergence(NamedTuple):
     kept_updates: int
 
 
-def optimise(objective: Objective, job: Job) -> Divergence | None:
+class Outcome(NamedTuple):
+    weights_at_check: dict[str, Tensor] | None
+    """The network's, at the objective's `check_update`. Only the first process has them."""
+    divergence: Divergence | None
+
+
+def optimise(objective: Objective, job: Job) -> Outcome:
     """Leaves the network on the CPU, trained; or at its last good snapshot if the loss stopped being finite."""
     objective.to(job.cluster.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimisers, path = _optimisers(objective), job.folder / SNAPSHOT_FILE
@@ -65,6 +74,8 @@ def optimise(objective: Objective, job: Job) -> Divergence | None:
     due_s = time.monotonic() + MIN_SNAPSHOT_INTERVAL_S
     with _reporting(job, first) as report, torch.backends.cudnn.flags(enabled=True, deterministic=True):
         for update in range(first, job.updates):
+            if update == objective.check_update and job.cluster.is_leader:
+                _keep_weights(objective.network, job.folder / _CHECKED_FILE)
             # Taken before the update and kept after it, because only a finite loss shows that these weights are good.
             started_s = time.monotonic()
             candidate = take_snapshot(objective, optimisers, update) if started_s >= due_s else None
@@ -79,7 +90,16 @@ def optimise(objective: Objective, job: Job) -> Divergence | None:
     if not divergence and first < job.updates:
         keep(take_snapshot(objective, optimisers, job.updates))
     objective.cpu().eval()
-    return divergence
+    checked = job.folder / _CHECKED_FILE
+    has_check = checked.exists() and not divergence
+    return Outcome(safetensors.torch.load(checked.read_bytes()) if has_check else None, divergence)
+
+
+def _keep_weights(network: torch.nn.Module, path: Path) -> None:
+    """In a file, since a run that resumes after the check needs them too."""
+    weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+    with new_file(path, overwrite=True) as draft:
+        draft.write_bytes(safetensors.torch.save(weights))
 
 
 def _optimisers(objective: Objective) -> list[Optimizer]:
@@ -95,7 +115,7 @@ def _update(
     """What there is to log; or None, and no step, if the loss is not finite."""
     recipe = objective.network.recipe
     torch.manual_seed(int(np.random.SeedSequence([job.seed, update, job.cluster.rank]).generate_state(1)[0]))
-    terms: dict[str, Tensor] = synchronised(objective.draw(update), update / job.updates)
+    terms: dict[str, Tensor] = synchronised(objective.draw(update), update, update / job.updates)
     loss = torch.stack(list(terms.values())).sum()
     objective.zero_grad()
     # Where the loss is not finite, this factor spoils the gradient too, and so every process learns of it.
@@ -116,15 +136,14 @@ def _reporting(job: Job, first: int) -> Iterator[Callable[[int, Mapping[str, Ten
     if not job.cluster.is_leader or first >= job.updates:
         yield lambda update, values: None
         return
-    logs = SummaryWriter(job.folder / LOGS_FOLDER, purge_step=first, flush_secs=10)
+    logs = ScalarLog(job.folder, first)
     timed_from_s, has_estimated = 0.0, False
 
     def report(update: int, values: Mapping[str, Tensor]) -> None:
         nonlocal timed_from_s, has_estimated
         advance(1)
         if update % max(1, job.updates // _LOGGED_POINTS) == 0:
-            for name, value in values.items():
-                logs.add_scalar(name, value.item(), update)
+            logs.add(update, {name: value.item() for name, value in values.items()})
         if update == first:  # the first is slower than the rest
             timed_from_s = time.monotonic()
         elif not has_estimated and (timed_s := time.monotonic() - timed_from_s) > _TIMED_S:
@@ -133,7 +152,7 @@ def _reporting(job: Job, first: int) -> Iterator[Callable[[int, Mapping[str, Ten
                 stderr.print(
                     f"{job.updates} updates will take about {timedelta(seconds=left_s)} on the {job.cluster.device}. "
                     f"If you stop it, the same command goes on. "
-                    f"Watch with: tensorboard --logdir {shlex.quote(str(job.folder))}",
+                    f"Watch with: tensorboard --logdir {printable(shlex.quote(str(job.folder)))}",
                     soft_wrap=True,
                 )
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from adapose.errors import AdaposeError, choose
 from adapose.locks import held
-from adapose.outputs import new_file
+from adapose.outputs import new_file, remove_folder
 from adapose.progress import stderr
 from adapose.session import Session, find_sessions
-from adapose.trainer.data.extraction import digest, require_labels
-from adapose.trainer.loop.cluster import local_cluster, process_count
+from adapose.trainer.data.extraction import digest, require_labels, shared_image_size
+from adapose.trainer.loop.cluster import cpu_threads, local_cluster, process_count
 from adapose.trainer.methods import METHODS
 from adapose.trainer.networks import NETWORKS
 from adapose.trainer.reproduce import mmfi
@@ -56,13 +56,20 @@ def reproduce(
 
     experiments = list(dict.fromkeys(row.experiment for table in tables for row in table.rows))
     runs = {f"{experiment}, seed {seed}": (experiment, seed) for seed in range(seeds) for experiment in experiments}
-    with held(folder.resolve()), ExitStack() as files:
+    with held(folder.resolve()), cpu_threads(recipe.max_cpu_threads), ExitStack() as files:
+        is_new = not folder.exists()
         ledger = Ledger.open(folder, settings)
         runner = Runner(scenes, splits, folder / "unfinished", cluster, quick, updates, files)
         for number, (name, (experiment, seed)) in enumerate(runs.items(), 1):
             if name not in ledger.results:
                 stderr.print(f"Run {number} of {len(runs)}")
-                ledger.results[name] = runner.run(experiment, seed)
+                try:
+                    ledger.results[name] = runner.run(experiment, seed)
+                except AdaposeError:
+                    if is_new and not ledger.results:  # it would only be in the way once the sessions are put right
+                        files.close()
+                        remove_folder(folder)
+                    raise
                 ledger.save(folder)
         files.close()
         shutil.rmtree(runner.folder, ignore_errors=True)
@@ -76,15 +83,13 @@ def reproduce(
 
 def _two_scenes(sessions_a: Path | str, sessions_b: Path | str) -> dict[str, list[Session]]:
     scenes = {"A": find_sessions([sessions_a]), "B": find_sessions([sessions_b])}
-    if len(sizes := {require_labels(sessions) for sessions in scenes.values()}) > 1:
+    require_labels([*scenes["A"], *scenes["B"]])
+    if len(sizes := {shared_image_size(sessions) for sessions in scenes.values()}) > 1:
         raise AdaposeError(
             f"The scenes have pictures of {' and '.join(map(str, sizes))}, so one's poses cannot be scored in the "
             "other. Record both at one size."
         )
-    seen: dict[str, Session] = {}
     for session in (*scenes["A"], *scenes["B"]):
-        if (first := seen.setdefault(session.fingerprint, session)) is not session:
-            raise AdaposeError(f"{first.path} and {session.path} are one recording, which would leak. Keep only one.")
         if session.shape != scenes["A"][0].shape:
             raise AdaposeError(f"{session.path} has {session.shape} CSI, unlike the first session. Leave it out.")
     return scenes

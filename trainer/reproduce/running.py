@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from adapose.errors import AdaposeError
+from adapose.frontend import FrontEndSpec
 from adapose.session import Session
-from adapose.trainer.data.dataset import Dataset
+from adapose.trainer.data.dataset import Dataset, Part
 from adapose.trainer.data.extraction import extracted, front_end_for
 from adapose.trainer.data.splits import Split
 from adapose.trainer.fitting import Fitted, fit, fit_to_room
+from adapose.trainer.held_back import held_back_frames
 from adapose.trainer.loop.cluster import Cluster
 from adapose.trainer.loop.optimise import Job
 from adapose.trainer.methods import METHODS
@@ -23,6 +25,8 @@ from adapose.trainer.networks import NETWORKS
 from adapose.trainer.networks.recipes import Stage
 from adapose.trainer.reproduce.experiments import Experiment
 from adapose.trainer.reproduce.ledger import Result
+from adapose.trainer.rooms import as_target
+from adapose.trainer.scoring.results import compare_frames
 
 QUICK_STEPS = 25_000  # of each scene: 13 minutes
 _QUICK_MIN_STEPS_EACH = 150
@@ -37,7 +41,7 @@ class Runner:
     is_quick: bool
     updates: int | None
     files: ExitStack
-    _data: dict[tuple[str, str, int], Dataset] = field(default_factory=dict)
+    _data: dict[tuple[str, int], dict[str, Dataset]] = field(default_factory=dict)
     _trained: dict[tuple[Experiment, int], Fitted] = field(default_factory=dict)
 
     def run(self, experiment: Experiment, seed: int, settings: Mapping[str, float] = {}) -> Result:
@@ -47,10 +51,17 @@ class Runner:
             data = target.training.with_label_share(experiment.label_share, seed)
             settings, labels = {**settings, **dict.fromkeys(experiment.switched_off, 0)}, int(data.has_pose.sum())
             job = self._job("adapt", experiment, seed, int(data.is_measured.sum()))
-            fitted = fit_to_room(trained.model, trained.source, data, METHODS[experiment.method], settings, job)
+            fitted = fit_to_room(
+                trained.model,
+                trained.domains[0],
+                as_target(trained.model, data),
+                METHODS[experiment.method],
+                settings,
+                job,
+            )
         # The paper's networks always give a pose, and so all rows are scored on the same frames.
-        frames = fitted.model.test_frames(target, self.cluster.device, heeds_presence=False)
-        if not (scores := fitted.model.compare(frames)):
+        frames = held_back_frames(fitted.model, target, self.cluster.device, heeds_presence=False)
+        if not (scores := compare_frames(frames)):
             raise AdaposeError(f"The test part of {experiment.target} shows no person. Leave out its empty sessions.")
         if experiment.method:
             shutil.rmtree(job.folder)
@@ -67,15 +78,31 @@ class Runner:
         return self._trained[experiment, seed]
 
     def _split(self, experiment: Experiment, scene: str, seed: int) -> Split:
-        network, sessions = NETWORKS[experiment.network], self.scenes[scene]
-        if (key := (scene, network.feature_set, network.context_steps)) not in self._data:
-            spec = front_end_for(list(chain(*self.scenes.values())), network.feature_set, network.context_steps)
-            limit = max(QUICK_STEPS / len(sessions), _QUICK_MIN_STEPS_EACH) if self.is_quick else np.inf
-            self._data[key] = self.files.enter_context(extracted(sessions, spec, self.folder, limit))
-        return self.splits[experiment.split](self._data[key], seed)
+        network = NETWORKS[experiment.network]
+        if (key := (network.feature_set, network.context_steps)) not in self._data:
+            spec = front_end_for(list(chain(*self.scenes.values())), *key)
+            self._data[key] = {name: self._extracted(sessions, spec) for name, sessions in self.scenes.items()}
+            if len(self.scenes) > 1:  # MM-Fi's splits are by session, which leaves out what is repeated
+                _refuse_overlaps([part for data in self._data[key].values() for part in data.parts])
+        return self.splits[experiment.split](self._data[key][scene], seed)
+
+    def _extracted(self, sessions: list[Session], spec: FrontEndSpec) -> Dataset:
+        limit = max(QUICK_STEPS / len(sessions), _QUICK_MIN_STEPS_EACH) if self.is_quick else np.inf
+        return self.files.enter_context(extracted(sessions, spec, self.folder, limit))
 
     def _job(self, stage: Stage, experiment: Experiment, seed: int, steps: int) -> Job:
         recipe = NETWORKS[experiment.network].recipe
         updates = self.updates or (recipe.quick_updates[stage] if self.is_quick else recipe.updates(stage, steps))
         name = hashlib.sha256(repr((experiment, seed)).encode()).hexdigest()[:16]
         return Job(f"Seed {seed}: {experiment}", self.folder / name, seed, updates, self.cluster)
+
+
+def _refuse_overlaps(parts: list[Part]) -> None:
+    owners: dict[int, Session] = {}
+    for part in parts:
+        for landmark in part.landmarks.hashes.tolist():
+            if (first := owners.setdefault(landmark, part.session)) is not part.session:
+                raise AdaposeError(
+                    f"{first.path} and {part.session.path} are one recording, or overlap, which would leak test data "
+                    "into training. Keep only one."
+                )

@@ -9,12 +9,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from adapose.arrays import Floats
-from adapose.model.card import Scores
+from adapose.model.card import ROW_NAMES, Scores
 from adapose.skeleton import BONES
-from adapose.trainer.scoring.metrics import can_be_scored, joint_errors, pck, shuffled
+from adapose.trainer.scoring.metrics import can_be_scored, joint_errors, pck, with_controls
 from adapose.trainer.scoring.results import Frames, joined
 
-COLOURS = {"Model": "#0b6bcb", "Other model": "#d9730d", "Constant pose": "#555555", "Shuffled CSI": "#aaaaaa"}
+COLOURS = {
+    "Model": "#0b6bcb",
+    "Other model": "#d9730d",
+    "Mean posture": "#8250df",
+    "Constant pose": "#555555",
+    "Shuffled CSI": "#aaaaaa",
+}
 _LABEL_COLOUR = "#1a7f37"
 _EXAMPLES = 6
 
@@ -24,8 +30,8 @@ def curves(parts: Sequence[Frames], rows: Mapping[str, Scores]) -> str:
     labels = joined(parts, "labels")
     is_scored = can_be_scored(labels)
     poses = {name: each[is_scored] for name, each in _poses(parts).items()}
-    poses |= {"Constant pose": joined(parts, "constant_pose")[is_scored]}
-    poses |= {"Shuffled CSI": shuffled(poses["Model"])}
+    controls = with_controls(poses["Model"], joined(parts, "constant_pose")[is_scored])
+    poses |= {ROW_NAMES[name]: each for name, each in controls.items()}
     figure = Figure(figsize=(10, 4.2), layout="constrained")
     left, right = figure.subplots(1, 2)
     thresholds = np.linspace(0, 1, 51)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
-from adapose.model.card import Comparison, JointScores, Scores, two_places
+from adapose.model.card import BASELINE_MARGIN, Comparison, JointScores, Scores, two_places
 from adapose.trainer.scoring import figures
-from adapose.trainer.scoring.metrics import PCK_THRESHOLDS
+from adapose.trainer.scoring.metrics import MISSING_POSE_TORSOS, PCK_THRESHOLDS
 from adapose.trainer.scoring.results import Evaluation, Frames
 
 _PCK_HEADINGS = [f"PCK@{threshold}" for threshold in PCK_THRESHOLDS]
@@ -20,28 +20,38 @@ td { white-space: nowrap }
 th, td { padding: .25rem .6rem; text-align: right; border-bottom: 1px solid #e5e7eb }
 th:first-child, td:first-child { text-align: left }
 .caution { background: #fff4e5; border-left: 4px solid #d9730d; padding: .5rem .8rem }
+.verdict { background: #e9f7ec; border-left: 4px solid #1a7f37; padding: .5rem .8rem }
 .note { color: #59636e; font-size: .9rem }
 """
 _DEFINITIONS = """The unit is the torso: right shoulder to left hip in that frame's label. PCK@n is the percentage of
-joints within n% of it; a frame without a pose is a miss. Error is the mean distance, on frames where all rows have a
+joints within n% of it; a frame without a pose is a miss. Error is the mean distance, on frames where the model has a
 pose; relative error is the same with the hips brought together. Limb R² is the share of the variance in posture that is
-explained. Constant pose is the mean of the model's labels. Shuffled CSI gives each frame the pose of another."""
+explained. Constant pose is the mean of the model's labels. Mean posture is that pose, moved to the model's own hips.
+Shuffled CSI gives each frame the pose of another."""
+_RULE = f"""The rule: a model beats the baselines if its error is {BASELINE_MARGIN:.0%} below those of the constant pose
+and of shuffled CSI, and its PCK@50 is no lower than the constant pose's. Of two models, the better has the lower error
+when a frame without a pose counts as {MISSING_POSE_TORSOS} torsos, or as the constant pose's error if that is more."""
 
 
-def render(result: Evaluation, parts: Sequence[Frames], model_names: Sequence[str]) -> str:
-    title = " against ".join(model_names)
+def render(result: Evaluation, parts: Sequence[Frames]) -> str:
+    title = " against ".join(result.model_names)
     labellers = sorted({labels.info.made_by for part in parts if (labels := part.session.labels())})
     cautions = ["SIMULATED data: this says nothing of a real room."] * result.simulated
-    cautions += filter(None, [result.warning, *result.cautions])
+    cautions += result.cautions
+    is_good = not result.warning and not result.is_rival_better
+    names = dict(zip(("Model", "Other model"), result.model_names, strict=False))
     summary = f"{result.model.frames} labelled frames of {len(parts)} sessions. Labels by: {'; '.join(labellers)}."
     if result.ghost_share is not None:
         summary += f" The model drew somebody in {result.ghost_share:.1%} of the frames where the room was empty."
+    if result.inside_share is not None:
+        summary += f" Its 90% regions held {result.inside_share:.1%} of the joints."
     sections = [
         f"<h1>{escape(title)}</h1>",
+        f'<p class="{"verdict" if is_good else "caution"}"><b>Verdict:</b> {escape(result.verdict)}</p>',
         *(f'<p class="caution">{escape(caution)}</p>' for caution in cautions),
         f"<p>{escape(summary)}</p>",
-        _scores_table(result.rows),
-        f'<p class="note">{_DEFINITIONS}</p>',
+        _scores_table({f"{row}: {names[row]}" if row in names else row: each for row, each in result.rows.items()}),
+        f'<p class="note">{_RULE}</p><p class="note">{_DEFINITIONS}</p>',
         f"<h2>By threshold and by joint</h2>{figures.curves(parts, result.rows)}",
         f"<h2>Six evenly spaced frames</h2>{figures.skeletons(parts)}",
         *(f"<h2>By {aspect}</h2>{_groups_table(groups)}" for aspect, groups in result.by.items()),
@@ -71,9 +81,11 @@ def _scores_table(rows: Mapping[str, Scores]) -> str:
 
 
 def _groups_table(groups: Mapping[str, Comparison]) -> str:
-    others = [f"{name}'s error" for name in next(iter(groups.values())).rows][1:]
+    first = next(iter(groups.values()))
+    others = [f"{name}'s error" for name in first.rows][1:]
+    verdicts = ["Beats the baselines", "Beats the other model"] if first.rival else ["Beats the baselines"]
     return _table(
-        ["", "Frames", "Coverage", "PCK@50", "PCK@20", "Limb R²", "Error", *others, "Beats both"],
+        ["", "Frames", "Coverage", "PCK@50", "PCK@20", "Limb R²", "Error", *others, *verdicts],
         (
             [
                 name,
@@ -82,7 +94,10 @@ def _groups_table(groups: Mapping[str, Comparison]) -> str:
                 *(f"{group.model.pck[threshold]:.1f}" for threshold in (50, 20)),
                 two_places(group.model.limb_r2),
                 *(two_places(scores.mean_error) for scores in group.rows.values()),
-                "yes" if group.beats_baselines else "NO",
+                *(
+                    "yes" if wins else "NO"
+                    for wins in [group.beats_baselines, not group.is_rival_better][: len(verdicts)]
+                ),
             ]
             for name, group in groups.items()
         ),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adapose.arrays import Bools, Floats
-from adapose.model.card import Comparison
+from adapose.model.card import Comparison, two_places
 from adapose.session import Session
 from adapose.trainer.scoring.metrics import compare
 
@@ -39,16 +39,39 @@ class Evaluation(Comparison):
     """For person, room and action where the sessions name them: the comparison within each."""
     simulated: bool
     """Whether the sessions, or those that a model learned from, include a simulation."""
+    model_names: list[str]
+    """The model's, and the rival's if there is one."""
     seen_in_training: list[str]
+    """The sessions that a model has learned from, wholly or in part."""
     not_held_out: list[str]
     """Of the people, rooms and actions that were to be held out, those that a model has learned from."""
     ghost_share: float | None
     """Of the frames labelled empty, the share that got a pose. None if there are none."""
     inside_share: float | None
     """Of the labelled joints that got a pose, the share within its radius. The model promises 0.9."""
+    warnings: list[str]
+    """What else makes these scores hard to trust, such as a changed room or a slow session."""
 
     @property
     def cautions(self) -> list[str]:
+        """The leaks, and then the `warnings`."""
         learner = "a model" if self.rival else "the model"
         leaks = [", ".join(names) for names in (self.seen_in_training, self.not_held_out) if names]
-        return [f"These scores are too good: {learner} learned from {names}." for names in leaks]
+        return [
+            f"Data leakage: {learner} learned from {names}, so these scores are too good." for names in leaks
+        ] + self.warnings
+
+    @property
+    def verdict(self) -> str:
+        """Whether the model beats its controls; and whether it beats the rival."""
+        sentences = [self.warning or "The model beats both baselines."]
+        if self.rival:
+            names, errors = self.model_names, [two_places(each.penalised_error) for each in (self.model, self.rival)]
+            relation = (
+                "as good as" if errors[0] == errors[1] else "WORSE than" if self.is_rival_better else "better than"
+            )
+            sentences.append(
+                f"{names[0]} is {relation} {names[1]}: its error is {errors[0]} against {errors[1]}, with a penalty "
+                "for each frame without a pose."
+            )
+        return " ".join(sentences)
