@@ -8,7 +8,6 @@ import os
 
 # ONNX Runtime reports to Microsoft unless this is set before it loads. Its reports would show when poses are estimated.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-# By default, the threads of torch and NumPy spin while they wait for each other. If another program holds a core, they
-# then spin for the thread that has none, and a run takes up to a hundred times as long. These make them sleep.
+# By default torch's threads spin while they wait for each other. If another program holds a core, they spin for the
+# thread that has none, and a run takes up to a hundred times as long.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")

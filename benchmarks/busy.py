@@ -22,6 +22,7 @@ COMMANDS = {
     "simulate room": "simulate room --seed 47 --seconds 120 --out out",
     "train": "train room --out out",
     "train --network wpnet-small": "train room --network wpnet-small --updates 300 --out out",
+    "train --network wpnet": "train other --network wpnet --updates 5 --no-check --out out",
     "adapt": "adapt model other --out out",
     "evaluate --report": "evaluate model room --report out/report.html",
     "predict": "predict model other --out out/poses.csv",

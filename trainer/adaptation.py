@@ -19,7 +19,7 @@ from adapose.trainer.data.label_match import label_match
 from adapose.trainer.data.splits import Split, by_scattered_blocks, by_sessions
 from adapose.trainer.fitting import Fitted, fit_to_room
 from adapose.trainer.held_back import checked_frames, held_back_frames
-from adapose.trainer.loop.cluster import cpu_threads, joined_cluster
+from adapose.trainer.loop.cluster import joined_cluster, threads_for
 from adapose.trainer.loop.optimise import Job
 from adapose.trainer.methods import METHODS, Method
 from adapose.trainer.pose_model import PoseModel
@@ -69,7 +69,7 @@ def adapt(
     workspace = Workspace(out, overwrite=overwrite, check=check, must_pass=must_pass)
     spec = card.front_end.model_copy(update={"packet_rate_hz": slowest_rate_hz(found)})
 
-    with joined_cluster(device) as cluster, cpu_threads(recipe.max_cpu_threads), ExitStack() as stack:
+    with joined_cluster(device) as cluster, threads_for(type(trained.network)), ExitStack() as stack:
         with cluster.one_for_each_machine_first():
             folder = stack.enter_context(workspace.open(is_leader=cluster.is_leader))
             if sources:

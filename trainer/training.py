@@ -14,7 +14,7 @@ from adapose.trainer.data.label_match import label_match
 from adapose.trainer.data.splits import by_scattered_blocks, by_sessions
 from adapose.trainer.fitting import fit
 from adapose.trainer.held_back import checked_frames, held_back_frames
-from adapose.trainer.loop.cluster import cpu_threads, joined_cluster
+from adapose.trainer.loop.cluster import joined_cluster, threads_for
 from adapose.trainer.loop.optimise import Job
 from adapose.trainer.networks import NETWORKS
 from adapose.trainer.scoring.results import compare_frames
@@ -52,7 +52,7 @@ def train(
     workspace = Workspace(out, overwrite=overwrite, check=check)
     spec = front_end_for(found, network_type.feature_set, network_type.context_steps)
 
-    with joined_cluster(device) as cluster, cpu_threads(network_type.recipe.max_cpu_threads), ExitStack() as stack:
+    with joined_cluster(device) as cluster, threads_for(network_type), ExitStack() as stack:
         with cluster.one_for_each_machine_first():
             folder = stack.enter_context(workspace.open(is_leader=cluster.is_leader))
             held_out_split = by_sessions(stack.enter_context(extracted(found, spec, folder)), tested)

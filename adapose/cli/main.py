@@ -3,6 +3,7 @@
 import errno
 import io
 import logging
+import os
 import signal
 import sys
 from importlib.metadata import version
@@ -54,6 +55,8 @@ class _Notices(logging.Handler):
 
 
 def main() -> None:
+    # Our NumPy matrices are small, so more threads gain nothing, and each would wait for any core that is busy.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.getLogger("adapose").addHandler(_Notices())
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives a pipe an encoding that lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -134,12 +134,14 @@ with joined_cluster("cpu") as cluster:
     subprocess.run([*TORCHRUN, script], check=True)
 
 
-def test_the_default_network_trains_on_one_thread_and_gives_the_others_back(simulated, monkeypatch):
+@pytest.mark.parametrize("network", ["compact", "wpnet-small"])
+def test_a_small_network_trains_on_one_thread_and_gives_the_others_back(network, simulated, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     before, during = torch.get_num_threads(), []
     failing_at(monkeypatch, 1, lambda drawn: during.append(torch.get_num_threads()))
     torch.set_num_threads(2)
     try:
-        train(simulated.path, "model", updates=2)
+        train(simulated.path, "model", network=network, updates=2)
         assert (during, torch.get_num_threads()) == ([1], 2)
     finally:
         torch.set_num_threads(before)

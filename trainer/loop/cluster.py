@@ -12,6 +12,7 @@ from torch.distributed.nn.functional import all_gather
 
 from adapose.errors import AdaposeError, choose_device
 from adapose.progress import stderr
+from adapose.trainer.networks import Network
 
 _PATIENCE = timedelta(hours=6)  # the others wait while one process reads the sessions
 
@@ -71,10 +72,11 @@ class Cluster:
 
 
 @contextmanager
-def cpu_threads(most: int | None) -> Iterator[None]:
-    """Limit torch to this many threads inside the block. None leaves it as it is."""
+def threads_for(network: type[Network]) -> Iterator[None]:
+    """Give torch the threads that suit this network inside the block, unless OMP_NUM_THREADS has chosen."""
     before = torch.get_num_threads()
-    torch.set_num_threads(min(before, most or before))
+    if network.trains_on_one_thread and "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(1)
     try:
         yield
     finally:

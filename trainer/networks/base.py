@@ -25,6 +25,8 @@ class Network(nn.Module, ABC):
     context_steps: ClassVar[int]
     recipe: ClassVar[Recipe]
     embedding_channels: ClassVar[int]
+    trains_on_one_thread: ClassVar[bool] = True
+    """Small operations gain little from more. If another program holds a core, each of them waits for it."""
 
     head: nn.Module
     """From an embedding to an `Estimate`."""

@@ -21,7 +21,6 @@ class Recipe(ABC):
     loss_scale = 1.0
     max_gradient_norm = math.inf
     self_trains = False
-    max_cpu_threads: int | None = None
     method_settings: dict[str, float] = {}
     """Where a method's defaults do not suit this kind of network."""
     unlabelled_method_settings: dict[str, float] = {}
@@ -75,7 +74,6 @@ class ClipRecipe(Recipe):
     quick_updates = {"train": 700, "adapt": 300}
     max_gradient_norm = 1.0
     self_trains = True
-    max_cpu_threads = 1  # its operations are so small that more threads mostly wait for each other
     method_settings = {
         # Standardising brings the rooms' inputs close together, so AdaPose's ratios are far larger.
         "feature_ratio": 1.0,

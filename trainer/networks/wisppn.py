@@ -18,6 +18,7 @@ class WiSPPN(ResidualNetwork):
     depths = (2, 2, 2, 2)
     strides = (1, 2, 2, 2)
     bottleneck_width = 64
+    trains_on_one_thread = False
 
     def __init__(self, shape: CsiShape) -> None:
         super().__init__(shape)
@@ -42,6 +43,7 @@ class SmallWiSPPN(WiSPPN):
     depths = (1, 1, 1, 1)
     strides = (1, 1, 1, 1)
     bottleneck_width = 16
+    trains_on_one_thread = True
 
 
 def adjacency(poses: Tensor, confidence: Tensor) -> tuple[Tensor, Tensor]:

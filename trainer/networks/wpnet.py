@@ -14,6 +14,7 @@ class WPNet(ResidualNetwork):
     widths = (64, 128, 256, 512)
     embedding_channels = widths[-1]
     depths = (3, 4, 6, 3)
+    trains_on_one_thread = False
 
     def __init__(self, shape: CsiShape) -> None:
         super().__init__(shape)
@@ -35,3 +36,4 @@ class SmallWPNet(WPNet):
     widths = (16, 16, 32, 64)
     embedding_channels = widths[-1]
     depths = (1, 1, 1, 2)
+    trains_on_one_thread = True

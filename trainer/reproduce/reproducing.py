@@ -10,7 +10,7 @@ from adapose.outputs import new_file, remove_folder
 from adapose.progress import stderr
 from adapose.session import Session, find_sessions
 from adapose.trainer.data.extraction import digest, require_labels, shared_image_size
-from adapose.trainer.loop.cluster import cpu_threads, local_cluster, process_count
+from adapose.trainer.loop.cluster import local_cluster, process_count, threads_for
 from adapose.trainer.methods import METHODS
 from adapose.trainer.networks import NETWORKS
 from adapose.trainer.reproduce import mmfi
@@ -56,7 +56,7 @@ def reproduce(
 
     experiments = list(dict.fromkeys(row.experiment for table in tables for row in table.rows))
     runs = {f"{experiment}, seed {seed}": (experiment, seed) for seed in range(seeds) for experiment in experiments}
-    with held(folder.resolve()), cpu_threads(recipe.max_cpu_threads), ExitStack() as files:
+    with held(folder.resolve()), threads_for(NETWORKS[network]), ExitStack() as files:
         is_new = not folder.exists()
         ledger = Ledger.open(folder, settings)
         runner = Runner(scenes, splits, folder / "unfinished", cluster, quick, updates, files)
