@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
+from itertools import count
 from pathlib import Path
 
 from adapose.errors import AdaposeError
@@ -82,6 +83,12 @@ def replace_text(path: Path, text: str, mode: int) -> None:
     with new_file(path, overwrite=True) as draft:
         draft.write_text(text, encoding="utf-8")
         draft.chmod(mode)
+
+
+def free_name_beside(path: Path, suffix: str) -> Path:
+    """The first of NAME-SUFFIX, NAME-SUFFIX-2 and so on that does not exist."""
+    names = (f"{path.name}-{suffix}-{number}" if number > 1 else f"{path.name}-{suffix}" for number in count(1))
+    return next(free for free in map(path.with_name, names) if not free.exists())
 
 
 def check_file_is_free(path: Path, *, overwrite: bool) -> None:

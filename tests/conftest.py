@@ -91,7 +91,7 @@ def guided(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def guided_model(guided, tmp_path_factory) -> Model:
-    """Good enough to beat its controls. Do not change it."""
+    """Good enough to beat the baselines. Do not change it."""
     from adapose.trainer.training import train
 
     return train(guided, tmp_path_factory.mktemp("guided-model"), updates=150)

@@ -10,7 +10,7 @@ import torch
 from adapose.arguments import Paths, as_list
 from adapose.errors import AdaposeError, choose
 from adapose.model import Model
-from adapose.model.card import Comparison, Run
+from adapose.model.card import HELD_BACK_LABELS, Comparison, Run
 from adapose.session import find_sessions
 from adapose.trainer.checkpoint import load_model, load_source_sample
 from adapose.trainer.data.dataset import Dataset
@@ -72,28 +72,32 @@ def adapt(
     with joined_cluster(device) as cluster, threads_for(type(trained.network)), ExitStack() as stack:
         with cluster.one_for_each_machine_first():
             folder = stack.enter_context(workspace.open(is_leader=cluster.is_leader))
-            if sources:
-                source_domain = as_source(trained, stack.enter_context(extracted(sources, card.front_end, folder)))
-            else:
-                source_domain = load_source_sample(opened)
+            source_data = stack.enter_context(extracted(sources, card.front_end, folder)) if sources else None
+            sample = None if source_data else load_source_sample(opened)
             if Model(model).card != card:
                 raise AdaposeError(f"{model} was replaced while this waited. Run it again to adapt the new one.")
             data = by_sessions(stack.enter_context(extracted(found, spec, folder)), []).training
         data = data.with_label_share(label_share, seed)
         _check_labels(data, method, method_type, label_share)
+        source_domain = as_source(trained, _apart_from(data, source_data)) if source_data else sample
+        assert source_domain
         target, labelled_steps = as_target(trained, data), int(data.has_pose.sum())
         updates = recipe.updates("adapt", int(data.is_measured.sum()), epochs, updates)
         settings = method_type.settings_for(recipe, settings, has_labels=labelled_steps > 0)
         record: dict[str, str | float] = {"method": method, **settings, "label_share": label_share}
         record |= {"check": check, "seed": seed, "updates": updates}
         used = sessions_used(data) + sessions_used(source_domain.data)
-        run = Run(command="adapt", settings=record, sessions=used, labelled_steps=labelled_steps)
+        run = Run(command="adapt", settings=record, sessions=used, labelled_steps=labelled_steps, has_landmarks=True)
 
         is_rate_known = not card.front_end.rate_problem("", spec.packet_rate_hz)
         if check and is_rate_known and _has_nothing_new(target, trained, learned):
             run, fitted = run.model_copy(update={"was_undone": True}), None
         else:
             blocks = by_scattered_blocks(data, learned.labelled_steps_in(data, _ANY_LABELS)) if check else None
+            if not target.is_known and len(trained.rooms) > 1:
+                log.warning(
+                    "This room is new, so the result no longer serves the model's %d rooms.", len(trained.rooms)
+                )
             run = run.model_copy(update={"label_match": label_match(data, spec)})
             workspace.refuse_if_hopeless(run.label_match, can_be_scored=blocks is not None)
             if not labelled_steps:
@@ -126,6 +130,14 @@ def _check_labels(data: Dataset, method: str, method_type: type[Method], label_s
         raise AdaposeError(f"The method {method} needs labels, and has none. {fix}.")
 
 
+def _apart_from(target: Dataset, source: Dataset) -> Dataset:
+    """The source without the labels that the target has too. Through the source, held-back ones would be learned."""
+    is_shared = TrainingData().including(target).labelled_steps_in(source, _ANY_LABELS)
+    if source.has_pose.any() and not (source.has_pose & ~is_shared).any():
+        raise AdaposeError("The --source sessions are those to adapt to. Give others, from the model's own room.")
+    return source.labelled_only_at(~is_shared)
+
+
 def _has_nothing_new(target: Target, trained: PoseModel, learned: TrainingData) -> bool:
     """Whether the model knows the room, the view and the labels already. Adapting could then only overfit."""
     data = target.domain.data
@@ -141,7 +153,7 @@ def _checked(run: Run, trained: PoseModel, fitted: Fitted, blocks: Split, device
     comparison = _compared(after, before)
     was_undone = bool(comparison and comparison.is_rival_better)
     scores = {"held_back": _compared(before, after) if was_undone else comparison, "was_undone": was_undone}
-    return run.model_copy(update=scores | {"held_back_from": "labels that were held back"})
+    return run.model_copy(update=scores | {"held_back_from": HELD_BACK_LABELS})
 
 
 def _compared(model: list[Frames], rival: list[Frames]) -> Comparison | None:

@@ -93,8 +93,8 @@ def _sample(domains: Sequence[Domain], network: Network) -> Array:
     rows = unknown_rows((len(chosen), history + block_steps), row)
     for block, (domain, first) in zip(rows[:, history:], chosen, strict=True):
         block[:], steps = domain.data.read([first], block_steps)[0], first + np.arange(block_steps)
-        block["features"] = domain.features(torch.from_numpy(block["features"].copy()), steps).clamp(-1e4, 1e4)
-        block["keypoints"] = domain.keypoints(torch.from_numpy(block["keypoints"].copy()), steps)
+        block["features"] = domain.features(torch.from_numpy(block["features"].copy()), steps).clamp(-1e4, 1e4).numpy()
+        block["keypoints"] = domain.keypoints(torch.from_numpy(block["keypoints"].copy()), steps).numpy()
     return rows.ravel()
 
 

@@ -1,6 +1,6 @@
 """`evaluate`: a model against labels, beside its baselines."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,14 +10,14 @@ from adapose.arguments import Paths, Texts, as_list
 from adapose.arrays import Bools, any_known
 from adapose.errors import AdaposeError
 from adapose.model import Model
-from adapose.model.card import Comparison, SessionUsed
+from adapose.model.card import Comparison
 from adapose.outputs import check_result_is_free, new_result
 from adapose.packets import Packets
 from adapose.progress import progress
 from adapose.session import FrameState, Session, find_sessions
 from adapose.text import distinct_names
 from adapose.trainer.overlap import LandmarkFinder, Landmarks
-from adapose.trainer.prediction import predict_session
+from adapose.trainer.prediction import predict_session, stretched_warning
 from adapose.trainer.scoring.metrics import best_constant_pose, radii_missed_by
 from adapose.trainer.scoring.results import Evaluation, Frames, compare_frames
 from adapose.trainer.studies import ASPECTS, held_out, parse_choice
@@ -29,8 +29,15 @@ class _Scored(NamedTuple):
 
     frames: Frames
     landmarks: Landmarks
-    was_learned: bool
     warnings: list[str]
+    findings: list["_Findings"]
+    """One for each model."""
+
+
+class _Findings(NamedTuple):
+    was_learned: bool
+    is_other_room: bool
+    is_stretched: bool
 
 
 def evaluate(
@@ -65,7 +72,11 @@ def evaluate(
     if not (comparison := compare_frames(parts)):
         raise AdaposeError("No labelled frame of these sessions shows a person. Choose sessions with somebody in view.")
 
-    used = [session for each in models for run in each.card.history if not run.was_undone for session in run.sessions]
+    cautions: list[str] = []
+    for number, each_model in enumerate(models):
+        findings = {each.frames.session.path: each.findings[number] for each in scored}
+        cautions += _model_cautions(each_model, findings, hold_out)
+    cautions += [warning for each in scored for warning in each.warnings]
     ghosts = np.concatenate([any_known(part.predicted[part.is_empty]) for part in parts])
     misses = np.concatenate([radii_missed_by(part.predicted, part.labels, part.radii) for part in parts])
     evaluation = Evaluation(
@@ -75,9 +86,11 @@ def evaluate(
         inside_share=_share(misses[np.isfinite(misses)] <= 1),
         simulated=any(each.card.is_simulated for each in models) or any(each.is_simulated for each in found),
         model_names=distinct_names([each.path for each in models]),
-        seen_in_training=[str(each.frames.session.path) for each in scored if each.was_learned],
-        warnings=list(dict.fromkeys(warning for each in scored for warning in each.warnings)),
-        not_held_out=[choice for choice in hold_out if _was_learned(choice, used)],
+        seen_in_training=[
+            str(each.frames.session.path) for each in scored if any(of.was_learned for of in each.findings)
+        ],
+        cautions=list(dict.fromkeys(cautions)),
+        not_held_out=[choice for choice in hold_out if any(_was_learned(choice, each) for each in models)],
     )
     if report:
         from adapose.trainer.scoring.report import render  # Matplotlib takes half a second to import
@@ -128,10 +141,32 @@ def _score(
         if is_new.all()
         else f"{(~is_new).sum()} frames of {session.path} are in another session too, and count once.",
         *(model.card.front_end.rate_problem(str(session.path), session.packet_rate_hz) for model in models),
-        *(caution for each in (prediction, *rivals) for caution in each.cautions),
     ]
-    was_learned = any(each.covers(session, landmarks, labels.time_ns).any() for each in learned)
-    return _Scored(frames, landmarks, was_learned, list(filter(None, warnings)))
+    findings = [
+        _Findings(bool(data.covers(session, landmarks, labels.time_ns).any()), each.is_other_room, each.is_stretched)
+        for data, each in zip(learned, (prediction, *rivals), strict=True)
+    ]
+    return _Scored(frames, landmarks, list(filter(None, warnings)), findings)
+
+
+def _model_cautions(model: Model, found: Mapping[Path, _Findings], hold_out: Sequence[str]) -> Iterator[str]:
+    """What is wrong with one model on these sessions, said once for all of them."""
+    leaks = [str(path) for path, each in found.items() if each.was_learned]
+    leaks += [choice for choice in hold_out if _was_learned(choice, model)]
+    if leaks:
+        yield f"Data leakage: {model.path} learned from {', '.join(leaks)}, so its scores are too good."
+    elif not all(run.has_landmarks or run.was_undone for run in model.card.history):
+        yield (
+            f"{model.path} was trained by adapose 0.1.0, so a cut copy of its training data would not be noticed. Make "
+            "sure that these sessions are new, or train it again."
+        )
+    if others := [str(path) for path, each in found.items() if each.is_other_room]:
+        yield (
+            f"{model.path} does not suit {', '.join(others)}: the room or the routers have changed. Run "
+            "`adapose adapt` on another recording of that room."
+        )
+    if stretched := [str(path) for path, each in found.items() if each.is_stretched]:
+        yield stretched_warning(", ".join(stretched), model)
 
 
 def _share(are_so: Bools) -> float | None:
@@ -149,6 +184,7 @@ def _grouped(parts: list[Frames], aspect: str) -> dict[str, Comparison]:
     return {name: comparison for name, comparison in groups.items() if comparison}
 
 
-def _was_learned(choice: str, used: list[SessionUsed]) -> bool:
+def _was_learned(choice: str, model: Model) -> bool:
+    used = [session for run in model.card.history if not run.was_undone for session in run.sessions]
     aspect, value = parse_choice(choice)
     return any(getattr(session.study, aspect) == value for session in used)

@@ -75,6 +75,6 @@ def _optimised(
     weights_at_check, divergence = optimise(objective, job)
     checked = None
     if weights_at_check:
-        checked = copy.deepcopy(model)
+        checked = PoseModel(copy.deepcopy(model.network), model.rooms)
         checked.network.load_state_dict(weights_at_check)
     return Fitted(model, domains, checked, divergence)

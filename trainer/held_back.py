@@ -22,7 +22,8 @@ def held_back_frames(
 ) -> list[Frames]:
     """For each session, the camera's frames that are nearest to the test's steps.
 
-    With `domain`, each session is scored in its own room and view. Without, the model chooses, as it does in use.
+    The model chooses the room, as it does in use. With `domain`, a session from a view that the model does not draw in
+    is scored in that view.
     """
     found = []
     model.eval().to(device)
@@ -32,7 +33,8 @@ def held_back_frames(
             continue
         nearest = ((part.time_ns[:-1] + part.time_ns[1:]) // 2).searchsorted(labels.time_ns)
         is_test = split.is_test[part.steps][nearest] & (labels.time_ns <= part.time_ns[-1])
-        own = model.only_in(domain.room_of(part)) if domain else model
+        room = domain.room_of(part) if domain else model.rooms[0]
+        own = model if room in model.rooms else model.only_in(room)
         circles = resample(part.time_ns, _circles(own, split, part, device, heeds_presence), labels.time_ns[is_test])
         zoom, truth = np.divide(size, own.rooms[0].image_size, dtype=np.float32), labels.keypoints[is_test]
         found.append(

@@ -34,8 +34,10 @@ class Prediction:
     image_size: ImageSize
     source: str
     """The session's, or "simulated" if the model learned from a simulation."""
-    cautions: list[str]
-    """Why these poses may be worse than the model can do."""
+    is_other_room: bool
+    """Whether the CSI shows that the session is not from the model's room."""
+    is_stretched: bool
+    """Whether the session's pictures have another aspect ratio than the model's."""
 
     def write(self, out: Path | str, *, overwrite: bool = False) -> None:
         write = choose("output format", Path(out).suffix.lower(), WRITERS)
@@ -50,8 +52,11 @@ def predict(model: Path | str, session: Path | str) -> Prediction:
         raise AdaposeError(problem)
     with progress(f"Predicting {opened.path}", opened.packet_count) as advance:
         prediction = predict_session(trained, opened, lambda packets: advance(len(packets)))
-    for caution in prediction.cautions:
-        log.warning("%s", caution)
+    if prediction.is_other_room:
+        advice = room_changed_advice(adapt_command(trained.path, opened.path))
+        log.warning("%s does not suit %s. %s", opened.path, trained.path, advice)
+    if prediction.is_stretched:
+        log.warning("%s", stretched_warning(opened.path, trained))
     return prediction
 
 
@@ -65,22 +70,29 @@ def predict_session(model: Model, session: Session, on_packets: Callable[[Packet
         pieces.append(poses._replace(time_ns=session.session_time_ns(packets.boot_id, poses.time_ns)))
         on_packets(packets)
     time_ns, keypoints, radii, _, is_strange = map(np.concatenate, zip(*pieces, strict=True))
-    cautions = []
-    if has_room_changed(is_strange):
-        advice = room_changed_advice(adapt_command(model.path, session.path))
-        cautions.append(f"{session.path} does not suit {model.path}. {advice}")
     if len(session.frame_time_ns):
         keypoints, radii = (resample(time_ns, each, session.frame_time_ns) for each in (keypoints, radii))
         time_ns = session.frame_time_ns
     size = session.info.image_size or model.card.image_size
-    if not any(_have_one_aspect_ratio(size, room.image_size) for room in model.card.rooms):
-        cautions.append(
-            f"{session.path} is {size} and {model.path} {model.card.image_size}, so its poses are stretched. "
-            "Adapt it to this camera."
-        )
+    is_stretched = not any(_have_one_aspect_ratio(size, room.image_size) for room in model.card.rooms)
     source = "simulated" if model.card.is_simulated else session.source
     radii = radii * (size.height / model.card.image_size.height)
-    return Prediction(time_ns, model.card.in_pixels_of(size, keypoints), radii, size, source, cautions)
+    return Prediction(
+        time_ns,
+        model.card.in_pixels_of(size, keypoints),
+        radii,
+        size,
+        source,
+        has_room_changed(is_strange),
+        is_stretched,
+    )
+
+
+def stretched_warning(sessions: object, model: Model) -> str:
+    return (
+        f"The pictures of {sessions} have another shape than the {model.card.image_size} of {model.path}, so its poses "
+        "are stretched. Adapt it to this camera."
+    )
 
 
 def _have_one_aspect_ratio(one: ImageSize, other: ImageSize) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from adapose.arguments import Paths, Texts, as_list
 from adapose.errors import AdaposeError, choose
 from adapose.model import Model, ModelCard
-from adapose.model.card import Run
+from adapose.model.card import HELD_BACK_LABELS, Run
 from adapose.session import find_sessions
 from adapose.trainer.data.extraction import digest, extracted, front_end_for, require_labels
 from adapose.trainer.data.label_match import label_match
@@ -79,9 +79,10 @@ def train(
                 settings=settings,
                 sessions=sessions_used(data),
                 labelled_steps=labelled_steps,
-                held_back_from=", ".join(hold_out) or "labels that were held back",
+                held_back_from=", ".join(hold_out) or HELD_BACK_LABELS,
                 held_back=scores,
                 label_match=match,
+                has_landmarks=True,
             )
             card = ModelCard(network=network, front_end=spec, **fitted.model.card_fields(), history=[run])
             workspace.save(card, fitted, TrainingData().including(data), job)

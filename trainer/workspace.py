@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from itertools import count
 from pathlib import Path
 
 from adapose.errors import AdaposeError
@@ -21,7 +20,7 @@ from adapose.model.card import (
     Run,
     SessionUsed,
 )
-from adapose.outputs import check_folder_is_free, new_folder, remove_folder
+from adapose.outputs import check_folder_is_free, free_name_beside, new_folder, remove_folder
 from adapose.trainer.checkpoint import save_model
 from adapose.trainer.data.dataset import Dataset
 from adapose.trainer.fitting import Fitted
@@ -31,11 +30,11 @@ from adapose.trainer.training_data import TrainingData
 
 _MODEL_FILES = CARD_FILE, GRAPH_FILE, WEIGHTS_FILE, SOURCE_SAMPLE_FILE, LANDMARKS_FILE, LOG_FILES
 _OWN_MARK = "adapose-unfinished-run"
-_HINT = "Choose another name. --overwrite replaces a folder that holds a model and nothing else."
+_HINT = "Choose another name. --overwrite replaces a folder that holds an undamaged model and nothing else."
 
 
 class Workspace:
-    """With `check`, only a model that has beaten its controls takes the place of another.
+    """With `check`, only a model that has beaten the baselines takes the place of another.
 
     With `must_pass`, no other model is written at all.
     """
@@ -43,7 +42,7 @@ class Workspace:
     def __init__(self, out: Path | str, *, overwrite: bool, check: bool = True, must_pass: bool = False) -> None:
         self.out, self._overwrite, self._check, self._must_pass = Path(out), overwrite, check, must_pass
         self._check_is_free()
-        self.folder = self._beside(".unfinished")
+        self.folder = self.out.with_name(f"{self.out.name}.unfinished")
         self._failure: str | None = None
 
     @contextmanager
@@ -79,14 +78,14 @@ class Workspace:
             self._failure = self._refusal(failure)
             return
         if fitted.divergence:
-            path = self._spare("-last-good")
+            path = free_name_beside(self.out, "last-good")
             self._failure = (
                 f"The loss stopped being finite at update {fitted.divergence.at_update}. The model as it was after "
                 f"{fitted.divergence.kept_updates} updates is in {path}. Check the labels for wild values, or lower "
                 "the method's weights."
             )
         elif failure and self._guards_a_model:
-            path = self._spare("-rejected")
+            path = free_name_beside(self.out, "rejected")
             self._failure = f"{self._refusal(failure)} The new model is in {path}."
         with new_folder(path, replaces=self._own_files(path), hint=_HINT) as folder:
             save_model(folder, card, fitted.model, fitted.domains)
@@ -132,13 +131,6 @@ class Workspace:
         if _is_model(self.out) and not self._overwrite:
             raise AdaposeError(f"{self.out} already exists, as a model. Choose another name, or pass --overwrite.")
         check_folder_is_free(self.out, replaces=self._own_files(self.out), hint=_HINT)
-
-    def _beside(self, suffix: str) -> Path:
-        return self.out.with_name(self.out.name + suffix)
-
-    def _spare(self, suffix: str) -> Path:
-        names = (f"{suffix}-{number}" if number > 1 else suffix for number in count(1))
-        return next(path for path in map(self._beside, names) if not path.exists())
 
 
 def sessions_used(data: Dataset) -> list[SessionUsed]:

@@ -39,7 +39,7 @@ def calibrate(
         checkpoint: Its weights, as for `label`.
         source: The sessions of the model's own room, if it has no sample of them. May be repeated.
         discard_video: Delete the video once a better model is made.
-        overwrite: Replace the model at --out, if the new one beats its controls.
+        overwrite: Replace the model at --out, if the new one beats the baselines.
     """
     if (chosen := camera or load_settings().camera) in (None, "none"):
         raise AdaposeError("Calibrating needs a camera. Pass --camera with an index from `adapose record --check`.")

@@ -95,11 +95,16 @@ def _describe_model(model: Model) -> None:
     card, spec = model.card, model.card.front_end
     say(f"{model.path} (model{', learned from SIMULATED data' * card.is_simulated})")
     kind = "CSI" if spec.uses_phase else "amplitudes"
-    runs = (f"{run.finished:%Y-%m-%d} {run.command}, {run.labelled_steps} labelled steps" for run in card.history)
+    runs = (
+        f"{run.finished:%Y-%m-%d} {run.command}, "
+        + ("no change" if run.was_undone else f"{run.labelled_steps} labelled steps")
+        for run in card.history
+    )
     rows = {
         "Network": card.network,
         "Input": f"{spec.shape} {kind}, {spec.packet_rate_hz:.0f} packets a second",
         "Output": f"17 joints in {card.image_size} pixels",
+        "Rooms": len(card.rooms) if card.other_rooms else None,
         "History": "\n".join(runs),
         "Privacy": (model.path / SOURCE_SAMPLE_FILE).exists()
         and "It holds features and poses of the people it was trained on. `adapose share` makes a copy without.",

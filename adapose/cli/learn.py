@@ -37,7 +37,7 @@ def train(
         epochs: How many passes over the labels. Default: by the network's recipe.
         updates: How many batches, in place of --epochs.
         device: cpu, cuda or mps. Default: the GPU if there is one.
-        overwrite: Replace the model at --out, if the new one beats its controls.
+        overwrite: Replace the model at --out, if the new one beats the baselines.
     """
     model = training.train(
         sessions,
@@ -86,12 +86,12 @@ def adapt(
         setting: One of the method's settings, such as output_ratio=0.5. May be repeated.
         label_share: Use only this share of the labels, such as 0.01.
         source: The sessions of the model's own room, in place of the sample in it. May be repeated.
-        no_check: Hold no labels back, and keep the result even if it is worse or fails its controls.
+        no_check: Hold no labels back, and keep the result even if it is worse or does not beat the baselines.
         seed: Equal seeds give equal models.
         epochs: How many passes over the new room's CSI. Default: by the network's recipe.
         updates: How many batches, in place of --epochs.
         device: cpu, cuda or mps. Default: the GPU if there is one.
-        overwrite: Replace the model at --out, if the new one beats its controls.
+        overwrite: Replace the model at --out, if the new one beats the baselines.
     """
     switches = {"feature_weight": no_feature_consistency, "output_weight": no_output_consistency}
     if any(switches.values()) and method != "adapose":

@@ -59,8 +59,8 @@ def print_scores(title: str, rows: Mapping[str, Scores], *, simulated: bool) -> 
 
 
 def print_check(model: Model) -> None:
-    """The scores of the model's last run on labels that it had not learned, and what is wrong with them."""
-    run = model.card.history[-1]
+    """The model's latest scores on labels that it had not learned, and what is wrong with them."""
+    run = next(run for run in reversed(model.card.history) if run.held_back or not run.was_undone)
     if run.held_back:
         title, is_simulated = f"On {run.held_back_from}", model.card.is_simulated
         print_scores(
@@ -77,8 +77,11 @@ def print_check(model: Model) -> None:
 def print_adaptation(model: Model) -> None:
     run = model.card.history[-1]
     if run.was_undone and not run.held_back:
-        known = "has learned these labels already" if run.labelled_steps else "knows this room, and there are no labels"
-        say(f"{model.path}: the model {known}, so it is as it was. Record and label something new.")
+        if run.labelled_steps:
+            reason = "has learned from this recording already. If you have corrected its labels, pass --no-check"
+        else:
+            reason = "knows this room already, and there are no labels to improve it with"
+        say(f"{model.path}: the model is unchanged. It {reason}.")
         return
     say(f"{model.path}: {'tried adapting' if run.was_undone else 'adapted'} with {run.labelled_steps} labelled steps")
     print_check(model)
@@ -88,7 +91,7 @@ def print_adaptation(model: Model) -> None:
     kept, dropped = (two_places(each.penalised_error) for each in (run.held_back.model, run.held_back.rival))
     say(f"With a penalty for each frame without a pose, the kept model's error is {kept} and the other's {dropped}.")
     if run.was_undone:
-        say("Adapting did not help, so the model is as it was. Record for longer, or check the labels.")
+        say("Adapting did not help, so the model is unchanged. Check the labels, or record for longer.")
 
 
 def print_table(rows: Mapping[str, JointScores]) -> None:

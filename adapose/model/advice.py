@@ -1,10 +1,10 @@
 """The commands that adapt a model to a changed room, written so that they can be pasted into a shell."""
 
 import shlex
-from itertools import count
 from pathlib import Path
 
 from adapose.link.address import RouterAddress
+from adapose.outputs import free_name_beside
 from adapose.settings import load_settings
 
 
@@ -15,19 +15,15 @@ def room_changed_advice(command: str) -> str:
 
 def adapt_command(model: Path, session: Path) -> str:
     """The command that adapts a model to the room of a recording."""
-    words = ["adapose", "adapt", model.absolute(), session.absolute(), "--out", _free_name_beside(model)]
+    out = free_name_beside(model.resolve(), "adapted")
+    words = ["adapose", "adapt", model.absolute(), session.absolute(), "--out", out]
     return shlex.join(map(str, words))
 
 
 def calibrate_command(model: Path, router: RouterAddress) -> str:
     """The command that adapts a model to the room that a router is in now."""
-    words = ["adapose", "calibrate", model.absolute(), "--out", _free_name_beside(model), "--router", router]
+    out = free_name_beside(model.resolve(), "adapted")
+    words = ["adapose", "calibrate", model.absolute(), "--out", out, "--router", router]
     if load_settings().camera in (None, "none"):
         words += ["--camera", "0"]
     return shlex.join(map(str, words))
-
-
-def _free_name_beside(model: Path) -> Path:
-    folder = model.resolve()
-    names = (f"{folder.name}-adapted" if number == 1 else f"{folder.name}-adapted-{number}" for number in count(1))
-    return next(path for path in map(folder.with_name, names) if not path.exists())

@@ -22,7 +22,8 @@ WEIGHTS_FILE = "weights.safetensors"
 SOURCE_SAMPLE_FILE = "source-sample.safetensors"
 LANDMARKS_FILE = "landmarks.safetensors"
 BASELINE_MARGIN = 0.05  # a model that has learned nothing can win by a hair
-TOO_FEW_LABELS = "There are too few new labels to check a model on."
+HELD_BACK_LABELS = "labels that were held back"
+TOO_FEW_LABELS = "There are too few labels to check a model on. Those of recordings that it has learned do not count."
 UNRELATED_LABELS = (
     "The labels' motion does NOT show in the CSI, so no score on them can be trusted. The video may be of another room "
     "or time, or nobody moved."
@@ -118,10 +119,12 @@ class Run(Frozen):
     """The adapted model scored worse, or there was nothing new to learn, so this is the one from before."""
     label_match: LabelMatch = "unknown"
     """Whether the labels' motion shows in the CSI. If that is contradicted, `held_back` says nothing."""
+    has_landmarks: bool = False
+    """Whether the model can recognise any part of these sessions. A run of format version 1 stored none."""
 
     @property
     def failure(self) -> str | None:
-        """Why the model is not known to be good. None if it beat its controls on labels that it had not learned."""
+        """Why the model is not known to be good. None if it beat the baselines on labels that it had not learned."""
         if self.label_match == "contradicted":
             return UNRELATED_LABELS
         if not self.held_back:
@@ -133,7 +136,7 @@ class Run(Frozen):
             for row in (self.held_back.model, self.held_back.constant_pose, self.held_back.shuffled_csi)
         )
         return (
-            f"The model does not beat its controls on {self.held_back_from}. Error and PCK@50: model {model}; "
+            f"The model does not beat the baselines on {self.held_back_from}. Error and PCK@50: model {model}; "
             f"constant pose {constant}; shuffled CSI {shuffled}."
         )
 

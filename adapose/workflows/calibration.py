@@ -47,8 +47,8 @@ def calibrate(
 ) -> Calibration:
     """Record the guided routine, label it, and adapt the model to it. The session is kept beside `out`.
 
-    All that can be checked beforehand is, so that nobody exercises for nothing. If the result does not beat its
-    controls, no model is written. The video is discarded only once a better model has been.
+    All that can be checked beforehand is, so that nobody exercises for nothing. If the result does not beat the
+    baselines, no model is written. The video is discarded only once a better model has been.
     `display` is open while recording, and gives the function that shows its status.
     """
     opened, folder, source = Model(model), Path(out).resolve(), as_list(source)

@@ -53,9 +53,10 @@ def test_a_model_gives_the_same_poses_and_can_be_adapted(version, model, session
     assert not np.array_equal(predict("adapted", version / session).keypoints, expected, equal_nan=True)
 
 
-def test_a_model_still_knows_the_sessions_that_it_learned_from(version):
+def test_a_model_still_knows_the_sessions_that_it_learned_from(version, simulated):
     share(version / "compact", "shared")
     learned = Model(version / "compact").card.history[0].sessions[0].fingerprint
     sessions = [path for path in (version / "recorded", version / "imported") if Session(path).fingerprint == learned]
     for model in version / "compact", "shared":
         assert evaluate(model, sessions).seen_in_training == list(map(str, sessions))
+        assert "would not be noticed" in evaluate(model, simulated.path).cautions[0]

@@ -78,7 +78,14 @@ def test_the_report_has_every_warning_a_verdict_the_names_and_the_rule(model, gu
     assert Path("report.html").stat().st_mode & 0o077 == 0
     page.goto(Path("report.html").resolve().as_uri())
     text = page.inner_text("body")
-    for words in "does not suit", "packets a second", "stretched", "Data leakage", "a/model is WORSE than b/model":
+    for words in (
+        "does not suit",
+        "packets a second",
+        "stretched",
+        "Data leakage: b/model",
+        "CANNOT be trusted",
+        "a/model is WORSE than b/model",
+    ):
         assert words in output
         assert words in text
     assert "The rule: a model beats the baselines if" in text

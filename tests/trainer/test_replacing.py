@@ -11,9 +11,11 @@ from adapose.model import Model
 from adapose.simulator.room import random_room
 from adapose.simulator.sessions import simulate_room
 from adapose.skeleton import MIRRORED
+from adapose.trainer import adaptation
 from adapose.trainer.adaptation import adapt
 from adapose.trainer.evaluation import evaluate
 from adapose.trainer.loop.objective import Objective
+from adapose.trainer.rooms import as_source
 from adapose.trainer.training import train
 from support.commands import adapose, refusal
 from support.copies import arrays_of, contents, cut, imported
@@ -55,7 +57,7 @@ def test_a_good_model_replaces_another_whatever_a_file_manager_left(model, guide
 def test_a_model_that_fails_its_controls_replaces_none_unless_asked(model, guided):
     before = contents(shutil.copytree(model.path, "model"))
     message = refusal("train", guided, "--out", "model", "--overwrite", "--updates", 1)
-    assert "does not beat its controls" in message
+    assert "does not beat the baselines" in message
     assert contents("model") == before
     assert Model("model-rejected").card.history[0].settings["updates"] == 1
     train(guided, "model", overwrite=True, check=False, updates=1)
@@ -72,6 +74,33 @@ def test_labels_that_do_not_belong_to_the_csi_replace_nothing(guided_model, hall
     assert "does NOT show in the CSI" in adapose("train", mismatched, "--out", "new", "--updates", 2)
 
 
+def test_good_sessions_do_not_hide_one_with_unrelated_labels(guided, hall, caplog):
+    run = train([guided, with_unrelated_labels(hall)], "model", updates=1).card.history[0]
+    assert run.label_match == "contradicted"
+    assert "The labels of mismatched do not move" in caplog.text
+
+
+def test_somebody_who_stands_still_contradicts_nothing(hall):
+    def standing(keypoints):
+        return keypoints[300] + np.random.default_rng(0).normal(0, 2, keypoints.shape)
+
+    still = imported("still", cut(arrays_of(hall), 0, 60), keypoints=standing)
+    assert train(still, "model", updates=1).card.history[0].label_match == "unknown"
+
+
+def test_source_sessions_do_not_teach_the_held_back_labels(guided_model, guided, hall, monkeypatch):
+    def counted(model, data):
+        source_poses.append(int(data.has_pose.sum()))
+        return as_source(model, data)
+
+    source_poses = []
+    monkeypatch.setattr(adaptation, "as_source", counted)
+    adapt(guided_model.path, hall, "model", source=[guided, hall], updates=1)
+    assert source_poses == [guided_model.card.history[0].labelled_steps]
+    with pytest.raises(AdaposeError, match="Give others"):
+        adapt(guided_model.path, hall, "other", source=hall)
+
+
 @pytest.mark.parametrize("network", ["compact", "wpnet-small"])
 def test_true_labels_are_not_taken_for_unrelated_ones_even_with_an_unknown_delay(network, guided):
     late = imported("late", cut(arrays_of(guided), 0, 30), frame_time=lambda time_s: time_s + 0.15)
@@ -80,7 +109,7 @@ def test_true_labels_are_not_taken_for_unrelated_ones_even_with_an_unknown_delay
 
 def test_a_result_that_cannot_be_checked_replaces_nothing(guided_model, hall):
     before = contents(shutil.copytree(guided_model.path, "model"))
-    with pytest.raises(AdaposeError, match=r"too few new labels.*--no-check"):
+    with pytest.raises(AdaposeError, match=r"too few labels.*--no-check"):
         adapt("model", hall, "model", overwrite=True, label_share=0)
     assert contents("model") == before
 
@@ -102,7 +131,7 @@ def test_an_adaptation_that_is_undone_changes_no_file(in_hall, hall, monkeypatch
 def test_the_same_labels_again_or_none_in_its_own_room_leave_a_model_as_it_is(in_hall, hall):
     before = contents(shutil.copytree(in_hall.path, "model"))
     clip = imported("clip", cut(arrays_of(hall), 10, 70))
-    assert "learned these labels already" in adapose("adapt", "model", clip, "--out", "model", "--overwrite")
+    assert "learned from this recording already" in adapose("adapt", "model", clip, "--out", "model", "--overwrite")
     (unlabelled,) = simulate_room(random_room(6), "later", seconds=10, rate_hz=100, first_person=4, labelled_share=0)
     assert adapt("model", unlabelled, "model", overwrite=True).card.history[-1].was_undone
     assert contents("model") == before
@@ -152,7 +181,7 @@ def test_each_room_and_camera_has_its_own_scaling_and_view(guided, hall, caplog)
         result = evaluate("model", session)
         assert result.model.pck[50] > 90
         assert result.constant_pose.mean_error < 1.5  # the control is that of this room, not a blend
-        assert not result.warnings
+        assert len(result.cautions) == 1  # that it learned from them
 
     (later,) = simulate_room(random_room(5), "later", seconds=8, rate_hz=100, first_person=4)
     assert len(adapt("model", later, "adapted", updates=30, check=False).card.rooms) == 2

@@ -8,7 +8,10 @@ import json
 import numpy as np
 
 from adapose.cli.main import app
+from adapose.collector.importing import import_sessions
 from adapose.skeleton import hip_centre
+from adapose.trainer.data.extraction import extracted, front_end_for
+from adapose.trainer.data.label_match import label_match
 from support.commands import adapose, listening
 from support.watching import pose_stream
 
@@ -49,3 +52,11 @@ def test_a_model_trained_on_seven_laps_follows_the_next_three(data):
     assert {pose["source"] for pose in served.values()} == {"replay"}
     keypoints, labels = ([pose[key] for pose in served.values()] for key in ("keypoints", "label"))
     assert hip_errors_px(keypoints, labels).mean() < MAX_ERROR_PX
+
+
+def test_no_real_lap_is_taken_for_labels_of_another_recording(data, tmp_path):
+    sessions = [import_sessions(file, file.stem, link=0)[0] for file in sorted(data.glob("walks/*diamond*.npz"))]
+    spec = front_end_for(sessions, "motion", 1)
+    with extracted(sessions, spec, tmp_path) as laps:
+        assert label_match(laps, spec) == "shown"
+        assert all(label_match(laps.only(laps.steps_of([each])), spec) != "contradicted" for each in sessions)

@@ -41,7 +41,7 @@ def curves(parts: Sequence[Frames], rows: Mapping[str, Scores]) -> str:
         joints = [joint.replace("_", " ") for joint in scores.joints]
         right.plot([each.mean_error for each in scores.joints.values()], joints, "o", color=COLOURS[name], markersize=5)
     left.set(xlabel="Threshold, % of a torso", ylabel="PCK, %", xlim=(0, 100), ylim=(0, 100))
-    left.legend(frameon=False)
+    figure.legend(frameon=False, loc="outside upper center", ncols=len(rows))
     right.set(xlabel="Mean error, in torsos", xlim=0)
     right.invert_yaxis()
     for axes in left, right:

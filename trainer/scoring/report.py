@@ -1,5 +1,6 @@
 """An evaluation as one page, which loads nothing and runs nothing."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
@@ -29,8 +30,9 @@ pose; relative error is the same with the hips brought together. Limb R² is the
 explained. Constant pose is the mean of the model's labels. Mean posture is that pose, moved to the model's own hips.
 Shuffled CSI gives each frame the pose of another."""
 _RULE = f"""The rule: a model beats the baselines if its error is {BASELINE_MARGIN:.0%} below those of the constant pose
-and of shuffled CSI, and its PCK@50 is no lower than the constant pose's. Of two models, the better has the lower error
-when a frame without a pose counts as {MISSING_POSE_TORSOS} torsos, or as the constant pose's error if that is more."""
+and of shuffled CSI, and its PCK@50 is no lower than the constant pose's. Of two models, the better has the lower
+penalised error, in which a frame without a pose counts as {MISSING_POSE_TORSOS} torsos, or as the constant pose's error
+if that is more."""
 
 
 def render(result: Evaluation, parts: Sequence[Frames]) -> str:
@@ -38,7 +40,7 @@ def render(result: Evaluation, parts: Sequence[Frames]) -> str:
     labellers = sorted({labels.info.made_by for part in parts if (labels := part.session.labels())})
     cautions = ["SIMULATED data: this says nothing of a real room."] * result.simulated
     cautions += result.cautions
-    is_good = not result.warning and not result.is_rival_better
+    is_good = not (result.warning or result.is_rival_better or result.has_leak)
     names = dict(zip(("Model", "Other model"), result.model_names, strict=False))
     summary = f"{result.model.frames} labelled frames of {len(parts)} sessions. Labels by: {'; '.join(labellers)}."
     if result.ghost_share is not None:
@@ -48,7 +50,7 @@ def render(result: Evaluation, parts: Sequence[Frames]) -> str:
     sections = [
         f"<h1>{escape(title)}</h1>",
         f'<p class="{"verdict" if is_good else "caution"}"><b>Verdict:</b> {escape(result.verdict)}</p>',
-        *(f'<p class="caution">{escape(caution)}</p>' for caution in cautions),
+        *(f'<p class="caution">{_with_code(caution)}</p>' for caution in cautions),
         f"<p>{escape(summary)}</p>",
         _scores_table({f"{row}: {names[row]}" if row in names else row: each for row, each in result.rows.items()}),
         f'<p class="note">{_RULE}</p><p class="note">{_DEFINITIONS}</p>',
@@ -64,13 +66,19 @@ def render(result: Evaluation, parts: Sequence[Frames]) -> str:
     )
 
 
+def _with_code(text: str) -> str:
+    """As HTML, in which what stands between backticks is code."""
+    return re.sub(r"`([^`]*)`", r"<code>\1</code>", escape(text))
+
+
 def _scores_table(rows: Mapping[str, Scores]) -> str:
     return _table(
-        ["", *_PCK_HEADINGS, "Error", "Relative error", "Limb R²", "Coverage"],
+        ["", *_PCK_HEADINGS, "Error", "Penalised error", "Relative error", "Limb R²", "Coverage"],
         (
             [
                 name,
                 *_cells(scores),
+                two_places(scores.penalised_error),
                 two_places(scores.relative_error),
                 two_places(scores.limb_r2),
                 f"{scores.coverage:.1%}",
@@ -81,27 +89,19 @@ def _scores_table(rows: Mapping[str, Scores]) -> str:
 
 
 def _groups_table(groups: Mapping[str, Comparison]) -> str:
-    first = next(iter(groups.values()))
-    others = [f"{name}'s error" for name in first.rows][1:]
-    verdicts = ["Beats the baselines", "Beats the other model"] if first.rival else ["Beats the baselines"]
-    return _table(
-        ["", "Frames", "Coverage", "PCK@50", "PCK@20", "Limb R²", "Error", *others, *verdicts],
-        (
-            [
-                name,
-                str(group.model.frames),
-                f"{group.model.coverage:.1%}",
-                *(f"{group.model.pck[threshold]:.1f}" for threshold in (50, 20)),
-                two_places(group.model.limb_r2),
-                *(two_places(scores.mean_error) for scores in group.rows.values()),
-                *(
-                    "yes" if wins else "NO"
-                    for wins in [group.beats_baselines, not group.is_rival_better][: len(verdicts)]
-                ),
-            ]
-            for name, group in groups.items()
-        ),
-    )
+    rows = {name: _group_cells(group) for name, group in groups.items()}
+    return _table(["", *next(iter(rows.values()))], ([name, *cells.values()] for name, cells in rows.items()))
+
+
+def _group_cells(group: Comparison) -> dict[str, str]:
+    """By heading. The verdicts come first, where a narrow window shows them."""
+    cells = {"Beats the baselines": "yes" if group.beats_baselines else "NO"}
+    if group.rival:
+        cells["Beats the other model"] = "NO" if group.is_rival_better else "yes"
+    cells |= {"Frames": str(group.model.frames), "Coverage": f"{group.model.coverage:.1%}"}
+    cells |= {f"PCK@{threshold}": f"{group.model.pck[threshold]:.1f}" for threshold in (50, 20)}
+    cells["Limb R²"] = two_places(group.model.limb_r2)
+    return cells | {f"{name}'s error": two_places(scores.mean_error) for name, scores in group.rows.items()}
 
 
 def _joints_table(joints: Mapping[str, JointScores]) -> str:

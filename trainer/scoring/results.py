@@ -49,21 +49,16 @@ class Evaluation(Comparison):
     """Of the frames labelled empty, the share that got a pose. None if there are none."""
     inside_share: float | None
     """Of the labelled joints that got a pose, the share within its radius. The model promises 0.9."""
-    warnings: list[str]
-    """What else makes these scores hard to trust, such as a changed room or a slow session."""
+    cautions: list[str]
+    """All that makes these scores hard to trust, such as a leak, a changed room or a slow session."""
 
     @property
-    def cautions(self) -> list[str]:
-        """The leaks, and then the `warnings`."""
-        learner = "a model" if self.rival else "the model"
-        leaks = [", ".join(names) for names in (self.seen_in_training, self.not_held_out) if names]
-        return [
-            f"Data leakage: {learner} learned from {names}, so these scores are too good." for names in leaks
-        ] + self.warnings
+    def has_leak(self) -> bool:
+        return bool(self.seen_in_training or self.not_held_out)
 
     @property
     def verdict(self) -> str:
-        """Whether the model beats its controls; and whether it beats the rival."""
+        """Whether the model beats the baselines; and whether it beats the rival."""
         sentences = [self.warning or "The model beats both baselines."]
         if self.rival:
             names, errors = self.model_names, [two_places(each.penalised_error) for each in (self.model, self.rival)]
@@ -74,4 +69,6 @@ class Evaluation(Comparison):
                 f"{names[0]} is {relation} {names[1]}: its error is {errors[0]} against {errors[1]}, with a penalty "
                 "for each frame without a pose."
             )
+        if self.has_leak:
+            sentences.append("But test data has leaked into training, so this CANNOT be trusted.")
         return " ".join(sentences)
