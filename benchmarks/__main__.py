@@ -6,6 +6,7 @@ import tempfile
 
 BENCHMARKS = [
     "demo",
+    "walks",
     "commands",
     "busy",
     "routers",

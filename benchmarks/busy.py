@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.measure import Command, Cost, heading, row
+from benchmarks.measure import OUTSIDE_DATA, Command, Cost, heading, row
 
-VIDEO = Path(__file__).parents[2] / "shared/data/video/one-person.mp4"
+VIDEO = OUTSIDE_DATA / "video/one-person.mp4"
 ROUNDS = 3
 PREPARATIONS = [
     "simulate room --seed 47 --seconds 300 --out room",

@@ -18,10 +18,10 @@ from adapose.session import Labels, Session
 from adapose.session.labels import Mark
 from adapose.session.video import read_frames
 from adapose.skeleton import torso_length
-from benchmarks.measure import Command, Cost, heading, row
+from benchmarks.measure import OUTSIDE_DATA, Command, Cost, heading, row
 from tests.support.filming import film, pictures_of
 
-VIDEOS = Path(__file__).parents[2] / "shared/data/video"
+VIDEOS = OUTSIDE_DATA / "video"
 FRAMES_PER_MINUTE = 1875
 
 

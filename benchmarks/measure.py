@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ADAPOSE = Path(sys.executable).with_name("adapose")
+OUTSIDE_DATA = Path(os.environ.get("ADAPOSE_TEST_DATA") or Path(__file__).parents[2] / "shared/data").resolve()
 
 
 class Cost(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 from adapose.packets import CsiShape
 from adapose.simulator.room import random_room
 from adapose.simulator.simulation import Simulation
-from benchmarks.measure import Command, heading, row, timed
+from benchmarks.measure import OUTSIDE_DATA, Command, heading, row, timed
 from tests.support.agent import answers, wait_until
 from tests.support.driver import probe_records
 from tests.support.firmware import make_image
@@ -15,7 +15,7 @@ from tests.support.network import own_network
 from tests.support.router import FIRST_ADDRESS, Router
 
 ROOT = Path(__file__).parents[1]
-VIDEO = ROOT.parent / "shared/data/video/one-person.mp4"
+VIDEO = OUTSIDE_DATA / "video/one-person.mp4"
 
 
 def run(scratch: Path) -> None:

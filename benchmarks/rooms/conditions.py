@@ -11,10 +11,10 @@ from adapose.simulator.sessions import simulate_room
 from adapose.trainer.evaluation import evaluate
 from adapose.trainer.scoring.results import Evaluation
 from adapose.trainer.training import train
-from benchmarks.measure import heading, row
+from benchmarks.measure import OUTSIDE_DATA, heading, row
 from benchmarks.rooms.trial import SEEDS, Trial, Variant, averaged, degraded, in_parallel, scores_of
 
-MOCAP = Path(__file__).parents[3] / "shared/data/mocap"
+MOCAP = OUTSIDE_DATA / "mocap"
 
 
 def half_lost(arrays: dict[str, Array]) -> dict[str, Array]:

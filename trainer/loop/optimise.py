@@ -91,7 +91,7 @@ def optimise(objective: Objective, job: Job) -> Outcome:
         keep(take_snapshot(objective, optimisers, job.updates))
     objective.cpu().eval()
     checked = job.folder / _CHECKED_FILE
-    has_check = checked.exists() and not divergence
+    has_check = job.cluster.is_leader and checked.exists() and not divergence
     return Outcome(safetensors.torch.load(checked.read_bytes()) if has_check else None, divergence)
 
 

@@ -11,14 +11,14 @@ from adapose.trainer.scoring.results import Evaluation, Frames
 
 _PCK_HEADINGS = [f"PCK@{threshold}" for threshold in PCK_THRESHOLDS]
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: #fff; max-width: 60rem; margin: 2rem auto;
+body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: #fff; max-width: 68rem; margin: 2rem auto;
        padding: 0 1rem; overflow-wrap: anywhere }
 h2 { margin: 2.2rem 0 .5rem; font-size: 1.15rem }
 svg { width: 100%; height: auto }
 .table { overflow-x: auto }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; overflow-wrap: normal }
 td { white-space: nowrap }
-th, td { padding: .25rem .6rem; text-align: right; border-bottom: 1px solid #e5e7eb }
+th, td { padding: .25rem .45rem; text-align: right; border-bottom: 1px solid #e5e7eb }
 th:first-child, td:first-child { text-align: left }
 .caution { background: #fff4e5; border-left: 4px solid #d9730d; padding: .5rem .8rem }
 .verdict { background: #e9f7ec; border-left: 4px solid #1a7f37; padding: .5rem .8rem }
