@@ -83,6 +83,7 @@ def _rssi_db(arrays: Arrays, is_kept: Bools, rx: int) -> Floats:
         return np.full((is_kept.sum(), rx), np.nan, np.float32)
     stored = arrays.numbers("rssi", (len(is_kept), rx), f"[{len(is_kept)} packets, {rx} antennas]")
     rssi: Floats = stored[is_kept].astype(np.float32, copy=False)
+    rssi[(rssi >= 128) & (rssi < 256)] -= 256  # no level is that high: it is a signed byte that was read as unsigned
     rssi[~np.isfinite(rssi) | (rssi <= _NO_RSSI)] = np.nan
     if np.count_nonzero(rssi < _STRONGEST_DBM) > np.count_nonzero(rssi > 0):
         log.warning("`rssi` is in dBm. It is stored as dB above a noise floor of %d dBm.", NOISE_FLOOR_DBM)

@@ -113,6 +113,14 @@ def test_rssi_is_stored_above_the_noise_floor(offset_db, no_value):
     np.testing.assert_array_equal(Packets.join(imported(rssi=rssi).packets()).rssi_db, GOOD["rssi"] * [1, 1, np.nan])
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_dbm_in_unsigned_bytes_is_converted(dtype):
+    rssi = (GOOD["rssi"] - 92).astype(np.int8)
+    rssi[:, 2] = -128
+    found = Packets.join(imported(rssi=rssi.view(np.uint8).astype(dtype)).packets()).rssi_db
+    np.testing.assert_array_equal(found, GOOD["rssi"] * [1, 1, np.nan])
+
+
 def test_float32_times_that_are_fine_enough_are_taken():
     later = {key: np.float32(GOOD[key] + 600) for key in ("csi_time", "frame_time")}
     assert imported(**later).packet_count == 1500
