@@ -25,6 +25,7 @@ _OTHER_ORDERS = {
 # Bone lengths are shares of the mean distance between any two joints. A body has about 0.4, and a random order 1.
 _MAX_RIGHT_BONE_LENGTH, _MIN_WRONG_BONE_LENGTH = 0.55, 0.7
 _MAX_FRAMES = 2000
+_MIN_BODY_PX = 8
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +34,23 @@ def check_poses(poses: Floats, size: ImageSize) -> None:
     """Raise a `ContentError` that names the likely mistake in [frames, 17, 2], in which NaN is a missing joint."""
     if not len(poses):
         return
-    if np.percentile(abs(_points(poses)), 99) <= 2 < min(size):
-        raise ContentError("`keypoints` look like shares of the picture. Multiply them by `image_size`.")
+    _check_unit(poses, size)
     _check_order(poses[:: math.ceil(len(poses) / _MAX_FRAMES)].astype(np.float64))
     _check_size(poses, size)
     _check_axes(poses)
+    _check_y_direction(poses)
+    _check_inside(poses, size)
+
+
+def _check_unit(poses: Floats, size: ImageSize) -> None:
+    lowest, highest = np.percentile(_points(poses), [10, 99])
+    if lowest >= 0 and highest <= 2 < min(size):
+        raise ContentError("`keypoints` look like fractions from 0 to 1. Multiply them by `image_size`.")
+    body_px = np.percentile((np.nanmax(poses, axis=1) - np.nanmin(poses, axis=1)).max(axis=1), 95)
+    if 0 < body_px < _MIN_BODY_PX:
+        raise ContentError(
+            f"`keypoints` seem to be in metres: the person is only {body_px:.1f} pixels tall. Give pixels of a picture."
+        )
 
 
 def _check_order(poses: Floats) -> None:
@@ -78,20 +91,48 @@ def _check_size(poses: Floats, size: ImageSize) -> None:
         raise ContentError(f"`keypoints` fit {turned} but not {size}. Give width then height, x then y.")
 
 
+def _check_inside(poses: Floats, size: ImageSize) -> None:
+    points = _points(poses)
+    if (outside := ((points < 0) | (points > size)).any(axis=1).mean()) > 0.5:
+        raise ContentError(
+            f"{outside:.0%} of the `keypoints` lie outside the picture, so the `image_size` of {size} is probably "
+            "wrong. Give the size of the picture that they were found in, with (0, 0) at its top left."
+        )
+
+
 def _check_axes(poses: Floats) -> None:
     """With x and y exchanged, an upright person lies with the head to the left, and is mirrored."""
-    left, right = poses[:, Joint.LEFT_SHOULDER], poses[:, Joint.RIGHT_SHOULDER]
-    spine = (left + right) / 2 - hip_centre(poses)[:, 0]
-    # Seen from above, the spine is much shorter than the shoulders are wide, and its direction means nothing.
-    is_head_left = -spine[:, 0] > np.maximum(abs(spine[:, 1]), 0.75 * np.linalg.norm(left - right, axis=1))
-    if is_head_left.sum() <= 0.7 * np.isfinite(spine[:, 0]).sum():
+    if not len(lying_frames := _frames_if_mostly_head_left(poses)):
         return
-    if _moves_as_if_upright(poses, np.flatnonzero(is_head_left)):
+    if _moves_as_if_upright(poses, lying_frames):
         raise ContentError(
             "`keypoints` seem to be (y, x): the person lies with the head to the left, but moves as if standing. Give "
             "x then y, in an upright picture."
         )
     log.warning("The person lies with the head to the left. If they were upright, `keypoints` are (y, x), not (x, y).")
+
+
+def _check_y_direction(poses: Floats) -> None:
+    """With y upwards, an upright person is upside down and mirrored. A quarter turn makes that the case of (y, x)."""
+    turned = poses[..., ::-1] * np.float32([-1, 1])
+    if not len(lying_frames := _frames_if_mostly_head_left(turned)):
+        return
+    if _moves_as_if_upright(turned, lying_frames):
+        raise ContentError(
+            "`keypoints` seem to have y upwards: the head is below the hips, but the person moves as if standing. "
+            "Give the picture's height minus y."
+        )
+    log.warning("The head is below the hips. If the person was upright, `keypoints` have y upwards, not downwards.")
+
+
+def _frames_if_mostly_head_left(poses: Floats) -> Ints:
+    """The frames in which the person lies with the head to the left; none unless they are most frames."""
+    left, right = poses[:, Joint.LEFT_SHOULDER], poses[:, Joint.RIGHT_SHOULDER]
+    spine = (left + right) / 2 - hip_centre(poses)[:, 0]
+    # Seen from above, the spine is much shorter than the shoulders are wide, and its direction means nothing.
+    is_head_left = -spine[:, 0] > np.maximum(abs(spine[:, 1]), 0.75 * np.linalg.norm(left - right, axis=1))
+    frames = np.flatnonzero(is_head_left)
+    return frames if len(frames) > 0.7 * np.isfinite(spine[:, 0]).sum() else frames[:0]
 
 
 def _moves_as_if_upright(poses: Floats, lying_frames: Ints) -> bool:

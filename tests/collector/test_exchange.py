@@ -179,6 +179,21 @@ def test_y_before_x_is_named_even_in_a_square_picture(recording):
 
 
 @pytest.mark.parametrize(
+    ("mistaken", "cause"),
+    [
+        (lambda poses: poses * (1, -1) + (0, 480), "y upwards"),
+        (lambda poses: poses * (1, -1), "y upwards"),
+        (lambda poses: poses / 100, "in metres"),
+        (lambda poses: (poses - poses[:, 11:12]) / 200, "in metres"),
+        (lambda poses: poses * 3, "`image_size` of 640x640 is probably wrong"),
+    ],
+)
+def test_keypoints_that_are_not_pixels_of_the_picture_are_refused(recording, mistaken, cause):
+    with pytest.raises(AdaposeError, match=cause):
+        imported_poses(recording, mistaken(recording["keypoints"]))
+
+
+@pytest.mark.parametrize(
     "posed",
     [
         lambda poses: poses[:, MIRRORED],
@@ -186,9 +201,11 @@ def test_y_before_x_is_named_even_in_a_square_picture(recording):
         lambda poses: poses[..., ::-1] * (1, -1) + (0, 640),
         lambda poses: poses[..., ::-1] * (-1, 1) + (640, 0),
         lambda poses: np.nanmedian(poses, axis=0)[:, ::-1] + 0 * poses,
+        lambda poses: np.nanmedian(poses, axis=0) * (1, -1) + (0, 480) + 0 * poses,
+        lambda poses: poses / 8,
         lambda poses: np.where(np.arange(17)[:, None] < 13, poses, np.nan),
     ],
-    ids=["facing away", "head down", "head left", "head right", "resting on one side", "no legs"],
+    ids=["facing away", "head down", "head left", "head right", "resting on one side", "prone", "far away", "no legs"],
 )
 def test_any_posture_is_imported(recording, posed):
     keypoints = posed(recording["keypoints"]).astype(np.float32)
