@@ -29,9 +29,9 @@ If the password or the address is lost, erase the router's settings:
   2. Turn the router off and on. As soon as the star light blinks, press the WPS/Reset button several times, until the
      light blinks fast. This is OpenWrt's failsafe mode, which needs no password.
   3. Run `ssh -o HostKeyAlgorithms=+ssh-rsa -o UserKnownHostsFile=/dev/null root@{FACTORY_ADDRESS}` (telnet on OpenWrt
-     15 or older), and there `firstboot -y && reboot -f`.
+     15 or older), and there `jffs2reset -y && reboot -f`.
   4. It comes back with no password. Run `adapose router setup`, or `flash` if it lacks the CSI firmware, with
      `--at {FACTORY_ADDRESS} --trust-new-key`.
-A router that `setup` has finished has a shortcut for steps 2 and 3: while it runs, hold the button for ten seconds."""
+A router that `setup` has finished has a shortcut for steps 2 and 3: while it runs, hold the button for over 5 s."""
 
 FLASH_AGAIN = f"Reset it: `adapose router flash --again --at ADDRESS --returns-at {FACTORY_ADDRESS}`, then `setup`."

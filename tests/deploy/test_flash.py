@@ -148,5 +148,5 @@ def test_stock_firmware_gets_the_steps_and_the_region_lock(plain):
 def test_a_lost_password_gets_the_steps_however_often_it_is_tried(second_hand, flash):
     with second_hand:
         for _ in range(7):
-            with pytest.raises(AdaposeError, match="firstboot"):
+            with pytest.raises(AdaposeError, match="jffs2reset"):
                 flash(host="192.0.2.77", ask_password=lambda question: "guess")

@@ -68,10 +68,10 @@ def test_the_wireless_switch_has_no_effect_and_a_radio_that_it_once_disabled_is_
 
 
 def test_holding_the_button_erases_the_settings_and_a_tap_does_not(receiver):
-    receiver.press("wps", seconds=1)
+    receiver.press("wps", seconds=4)
     assert not (receiver.root / "board/erase").exists()
     assert (receiver.address, receiver.boots()) == (RECEIVER, 2)
-    receiver.press("wps", seconds=10)
+    receiver.press("wps", seconds=5)
     assert_comes_back_without_settings(receiver)
 
 
@@ -79,7 +79,7 @@ def test_the_steps_for_a_lost_password_work(receiver):
     shutil.rmtree(secrets_file().parent)
     with pytest.raises(LoginRefusedError) as refusal:
         log_in(RECEIVER)
-    command = re.search("`(firstboot.*?)`", str(refusal.value))[1]
+    command = re.search("`(jffs2reset.*?)`", str(refusal.value))[1]
 
     receiver.restart_in_failsafe_mode()
     with log_in_with(FIRST_ADDRESS, None, host_key=None) as shell, pytest.raises(AdaposeError, match="was lost"):
