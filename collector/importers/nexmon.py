@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adapose.arrays import Array
+from adapose.atheros.stamps import NO_WRAP_US
 from adapose.collector.importers import broadcom
 from adapose.collector.importers.job import Job
 from adapose.collector.importers.pcap import Datagram, is_capture, read_datagrams
@@ -52,7 +53,7 @@ def recognises(source: Path, start: bytes) -> bool:
 
 
 def read(job: Job) -> None:
-    store(job, "Nexmon", _parse)
+    store(job, "Nexmon", _parse, wrap_us=NO_WRAP_US)
 
 
 def _parse(path: Path) -> Iterator[Reading | Unreadable]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adapose.arrays import Array, Bools, Ints
-from adapose.atheros.stamps import unwrap_microseconds
+from adapose.atheros.stamps import RADIO_WRAP_US, unwrap_microseconds
 from adapose.collector.importers.job import Job
 from adapose.errors import AdaposeError
 from adapose.packets import CsiShape, Packets
@@ -56,13 +56,13 @@ def mapped(path: Path) -> mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def store(job: Job, radio: str, parse: Callable[[Path], Iterator[Reading | Unreadable]]) -> None:
+def store(job: Job, radio: str, parse: Callable[[Path], Iterator[Reading | Unreadable]], wrap_us: int = RADIO_WRAP_US) -> None:
     """Make the session. `parse` runs twice, so that the CSI is never all in memory: to choose, and then to store."""
     with progress(f"Reading {radio} packets", None):
         main, is_kept, stamps_us = _choose(parse(job.source), job.source, radio)
     if not main.has_phase:
         log.warning("%s holds amplitudes only, without phase. They are imported as such.", job.source)
-    time_ns, jumps_ns = unwrap_microseconds(stamps_us[is_kept])
+    time_ns, jumps_ns = unwrap_microseconds(stamps_us[is_kept], wrap_us)
     if len(time_ns) > 1 and not time_ns[-1]:
         log.warning(
             "Every record in %s has the same timestamp, so it cannot be trained on. If you know the packets' times, "

@@ -141,3 +141,10 @@ def test_damage_costs_only_the_packets_that_it_touches(tmp_path_factory, contain
     found = imported(content[:position] + garbage + content[position + len(garbage) :], tmp_path_factory.mktemp("pcap"))
     assert len(found) <= 20
     assert len(set(found.csi[:, 0, 0, 0].tolist()) & set(range(1, 21))) >= 18
+
+
+@pytest.mark.parametrize(("pause_s", "stored_s"), [(2400, 2400), (4400, 4400), (-4000, 1), (10**8, 1)])
+def test_a_long_pause_keeps_its_length_and_a_clock_that_was_set_is_a_jump(pause_s, stored_s):
+    first, second = (pcap([packet]) for packet in numbered(2))
+    found = imported(first + struct.pack("<I", 1_700_000_000 + pause_s) + second[28:])
+    assert found.time_ns.tolist() == [0, stored_s * 10**9]
