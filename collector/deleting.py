@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,9 @@ from adapose.collector.alignment.aligning import align_if_due
 from adapose.collector.checking import preview_file
 from adapose.errors import AdaposeError
 from adapose.session import FrameState, Session, find_sessions
+
+_VIDEO_SUFFIX = re.compile(r"\.(mkv|webm|mp4|m4v|mov|avi|mpe?g|m?ts|m2ts|wmv|flv|3gp|ogv|mjpe?g|h26[45])\b", re.IGNORECASE)
+_MATROSKA_START = b"\x1a\x45\xdf\xa3"
 
 log = logging.getLogger(__name__)
 
@@ -28,13 +32,13 @@ def delete_video(sessions: Paths, *, requires_labels: bool = True) -> list[Path]
     for session in find_sessions(paths):
         if any(map(session.path.resolve().is_relative_to, folders)):
             own.append(session)
-            stays += [f"{copy} looks like a copy." for copy in session.path.glob("video?*.mkv")]
-        elif session.video_path.exists():
+            stays += [f"{file} looks like another video." for file in _other_videos(session)]
+        elif os.path.lexists(session.video_path):
             stays.append(
                 f"{session.path} leads out of the folder, to {session.path.resolve()}. Name it to delete there."
             )
 
-    filmed = [_made_ready(session, requires_labels) for session in own if session.video_path.exists()]
+    filmed = [_made_ready(session, requires_labels) for session in own if os.path.lexists(session.video_path)]
     stays += _kept_by_links([session.video_path for session in filmed])
     deleted = []
     for session in filmed:
@@ -45,6 +49,20 @@ def delete_video(sessions: Paths, *, requires_labels: bool = True) -> list[Path]
         lines = ["Some footage stays. Delete it yourself, if it is yours to delete.", *stays]
         raise AdaposeError("\n".join([*lines, *(f"Removed {file}" for file in deleted)]))
     return deleted
+
+
+def _other_videos(session: Session) -> list[Path]:
+    return sorted(file for file in session.path.rglob("*") if file != session.video_path and _is_video(file))
+
+
+def _is_video(file: Path) -> bool:
+    """By a suffix anywhere in its name, as in video.mkv.bak. A renamed copy of ours is known by its first bytes."""
+    if _VIDEO_SUFFIX.search(file.name):
+        return not file.is_dir()
+    if not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        return opened.read(len(_MATROSKA_START)) == _MATROSKA_START
 
 
 def _made_ready(session: Session, requires_labels: bool) -> Session:
@@ -75,7 +93,9 @@ def _kept_by_links(videos: list[Path]) -> Iterator[str]:
     files = {video.resolve(): video.stat() for video in videos if not video.is_symlink()}
     names = Counter((status.st_dev, status.st_ino) for status in files.values())
     for video in videos:
-        if (target := video.resolve()) not in files:
+        if not video.exists():
+            yield f"{video} was a link to {video.readlink()}, which is not there now. It may be on an unplugged disk."
+        elif (target := video.resolve()) not in files:
             yield f"{target} stays: {video} was only a link to it."
     for file, status in files.items():
         if status.st_nlink > names[status.st_dev, status.st_ino]:

@@ -63,3 +63,19 @@ def test_an_unknown_delay_is_said_and_can_be_set_without_the_video(video, caplog
     assert delete_video([video.parent]) == [video]
     assert "camera delay of sessions/one is unknown" in caplog.text
     assert align(video.parent, by_hand_ms=50).labels().time_ns[0] == 0
+
+
+def test_every_other_video_in_the_session_is_named(video):
+    names = "Copy of video.mkv", "video.mkv.bak", "video.MP4", "packets/video.old"
+    copies = [shutil.copy(video, video.parent / name) for name in names]
+    video.with_name("video notes.txt").write_text("dim light")
+    said = refusal("delete-video", "sessions")
+    assert all(str(copy) in said and copy.exists() for copy in copies)
+    assert ("notes" in said, video.exists()) == (False, False)
+
+
+def test_a_link_whose_target_is_away_is_removed_and_the_target_named(video):
+    video.unlink()
+    video.symlink_to("unplugged/footage.mkv")
+    assert "link to unplugged/footage.mkv" in refusal("delete-video", "sessions")
+    assert not video.is_symlink()
