@@ -10,6 +10,7 @@ from adapose.collector.pairing import is_paired
 from adapose.documents import Frozen
 from adapose.errors import AdaposeError
 from adapose.frontend import STEP_NS
+from adapose.link.meter import LinkMeter
 from adapose.link.quality import MAX_LOST_SHARE, MIN_SHAPE_SHARE
 from adapose.packets import typical_rate_hz
 from adapose.session import FrameState, Labels, Session, SessionInfo
@@ -23,6 +24,7 @@ GOOD_LABELLED_S = 300
 MAX_CLOCK_ERROR_MS = 10
 MIN_MOVEMENT_TORSOS = 0.05
 _MAX_LISTED_BREAKS = 100
+_SAMPLE_NS = 1_000_000_000
 
 
 class Stream(Frozen):
@@ -68,7 +70,7 @@ def inspect_session(session: Session) -> SessionReport:
         labels = session.labels()
     except AdaposeError as error:
         labels, problems = None, [str(error)]
-    problems = problems or list(_problems(session, packets, labels, paired))
+    problems = problems or list(_problems(session, packets, packets_ns, labels, paired))
     return SessionReport(
         path=str(session.path),
         info=session.info.model_copy(update={"source": session.source}),
@@ -103,13 +105,30 @@ def _stream(time_ns: Ints) -> Stream:
     return Stream(count=len(time_ns), seconds=intervals_s.sum(), rate_hz=rate_hz, breaks=breaks)
 
 
-def _problems(session: Session, packets: Stream, labels: Labels | None, paired: Bools) -> Iterator[str]:
+def _is_mostly_frozen(session: Session, packets_ns: Ints) -> bool:
+    """Judged by the middle of each third, so that a long session takes no longer."""
+    middles_ns = packets_ns[np.array([1, 3, 5]) * len(packets_ns) // 6].tolist()
+    return sum(_is_frozen_at(session, time_ns) for time_ns in middles_ns) >= 2
+
+
+def _is_frozen_at(session: Session, time_ns: int) -> bool:
+    meter = LinkMeter()
+    for piece in session.packets(from_ns=time_ns):
+        meter.add(piece)
+        if session.session_time_ns(piece.boot_id, piece.time_ns[-1:])[0] > time_ns + _SAMPLE_NS:
+            break
+    return meter.read().is_frozen
+
+
+def _problems(session: Session, packets: Stream, packets_ns: Ints, labels: Labels | None, paired: Bools) -> Iterator[str]:
     if session.damage:
         yield session.damage
     elif packets.count > 1 and not packets.rate_hz:
         yield "Its packets all have the same time. Export it as .npz, put true times in `csi_time`, and import that."
     elif not packets.rate_hz:
         yield "It has no CSI."
+    elif _is_mostly_frozen(session, packets_ns):
+        yield "Its packets repeat the same CSI, so the radio was not measuring. Restart the receiver, and record again."
     elif not session.is_aligned:
         yield "Its video and CSI share no clock, and are not aligned. Run `adapose align --camera-delay MS`."
     elif len(paired) and paired.mean() < MIN_PAIRED_SHARE:

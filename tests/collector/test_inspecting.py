@@ -137,3 +137,11 @@ def test_the_picture_is_drawn_and_deleting_the_video_keeps_labels_and_delay(monk
     session = Session(path)
     assert (session.video_path.exists(), session.is_measured) == (False, True)
     np.testing.assert_array_equal(session.labels().keypoints, labels.keypoints)
+
+
+@pytest.mark.parametrize(("frozen", "is_problem"), [(np.s_[:], True), (np.s_[3000:], True), (np.s_[-100:], False)])
+def test_one_packet_repeated_for_most_of_a_session_is_a_problem(frozen, is_problem):
+    packets = random_packets(9000, (1, 1, 8), rate_hz=100)
+    packets.csi[frozen] = packets.csi[0]
+    np.savez("in.npz", csi=packets.csi, csi_time=packets.time_ns / 1e9)
+    assert ("same CSI" in inspect_session(import_sessions("in.npz", "session")[0]).problems[0]) == is_problem
