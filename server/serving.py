@@ -46,8 +46,8 @@ def serve(
         raise AdaposeError("--against needs a model to compare with. Give one: adapose serve MODEL --against OTHER")
     allow_hosts = as_list(allow_hosts)
     token = None if host in LOOPBACK_NAMES and not allow_hosts else stored_token()
-    shares_video = model is not None and (share_video or not token)
-    packets = Replay(source, shares_video=shares_video) if isinstance(source, Session) else Router(source)
+    shares_video = share_video or not token
+    packets = Replay(source, shares_video=shares_video, has_model=bool(model)) if isinstance(source, Session) else Router(source)
     pipeline = Pipeline(packets, [Path(path) for path in (model, against) if path])
     if isinstance(source, Session):
         has_phase = all(piece.has_phase for piece in islice(source.packets(), 1))

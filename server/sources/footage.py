@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 
 class Footage:
-    def __init__(self, session: Session, span_ns: tuple[int, int], *, shares_video: bool) -> None:
-        self._session, self._shares_video = session, shares_video
+    def __init__(self, session: Session, span_ns: tuple[int, int], *, shares_video: bool, has_model: bool) -> None:
+        self._session, self._shares_video, self._has_model = session, shares_video, has_model
         self._had_video = session.video_path.is_file()
         self._has_frames = session.is_aligned and len(session.frame_time_ns) > 0
         self.frame_time_ns = session.frame_time_ns if self._has_frames else np.arange(*span_ns, STEP_NS)
@@ -71,6 +71,8 @@ class Footage:
             return "The video has been deleted. The replay goes on without it."
         if not path.is_file():
             return "No video: it was deleted, or never made. To have one, record with --camera or import with --video."
+        if not self._has_model:
+            return "No video, because it is shown only with a model's poses. Give `adapose serve` a model."
         if not self._shares_video:
             return (
                 "The video is withheld, because other machines can reach this server. To show it, add `--share-video`."

@@ -30,13 +30,13 @@ class _Playhead(NamedTuple):
 
 
 class Replay(PacketSource):
-    def __init__(self, session: Session, *, shares_video: bool) -> None:
+    def __init__(self, session: Session, *, shares_video: bool, has_model: bool = True) -> None:
         self.session, self.kind, self._meter = session, session.replay_source, LinkMeter()
         self._start_ns, self._end_ns = session.packet_span_ns()
         if self._end_ns - self._start_ns < _SHORTEST_NS:
             raise AdaposeError(f"{session.path} has too few packets to replay. Record for longer.")
         self._playhead, self.position_ns = _Playhead(self._start_ns, time.monotonic_ns()), self._start_ns
-        self.footage = Footage(session, (self._start_ns, self._end_ns), shares_video=shares_video)
+        self.footage = Footage(session, (self._start_ns, self._end_ns), shares_video=shares_video, has_model=has_model)
         self.truth, self._take = self.footage.truth, 0
         self.reset()
 
@@ -120,7 +120,11 @@ class Replay(PacketSource):
         frame = min(max(wish.frame, 0), len(frames_ns) - 1)
         # A pose is from up to a step before the position. So the one nearest to the frame shows half a step after it.
         until_next_ns = frames_ns[frame + 1] - frames_ns[frame] if frame + 1 < len(frames_ns) else STEP_NS
-        return float(frames_ns[frame] + min(until_next_ns, STEP_NS) // 2)
+        shown_ns = float(frames_ns[frame] + min(until_next_ns, STEP_NS) // 2)
+        # The CSI may reach beyond the video. A step past the last or first frame must not go the other way.
+        if wish.frame > frame:
+            return max(shown_ns, self._playhead_ns)
+        return min(shown_ns, self._playhead_ns) if wish.frame < frame else shown_ns
 
     def _until(self, position_ns: int) -> Iterator[Packets]:
         while piece := self._waiting or next(self._pieces, None):

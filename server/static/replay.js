@@ -55,12 +55,12 @@ const post = oneAtATime(async (wish) => {
 
 function control(wish) {
   wishedAt = performance.now();
-  show({ ...replay, ...wish });
+  show({ ...replay, ...wish, frame: Math.min(Math.max(wish.frame ?? replay.frame, 0), replay.last_frame) });
   post("time" in wish ? { ...wish, frame: null } : wish); // a frame that is still waiting would win over the time
 }
 
 const jumpTo = (time) => control({ time: Math.min(Math.max(time, replay.start), replay.end) });
-const stepTo = (frame) => control({ playing: false, frame: Math.min(Math.max(frame, 0), replay.last_frame) });
+const stepTo = (frame) => control({ playing: false, frame });
 
 // While playing, the picture follows the pose at `time`. In a pause it is the frame whose number is shown.
 export const showFrame = oneAtATime(async ({ time, canvases }) => {

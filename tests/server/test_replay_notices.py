@@ -69,6 +69,23 @@ def test_a_withheld_video_is_named(filmed):
     assert "--share-video" in status_at(filmed.path, shares_video=False).notice
 
 
+def test_without_a_model_the_video_is_not_said_to_be_withheld(filmed):
+    with serving("--replay", filmed.path) as server:
+        status = httpx.post(server.address + "api/replay", json={"playing": False, "time": 5}).json()
+    assert (status["has_video"], "a model" in status["notice"], "withheld" in status["notice"]) == (False, True, False)
+
+
+@pytest.mark.parametrize(("time_s", "step", "ends_at_s"), [(8, 1, 8), (1, -1, 1), (8, -1, 4.016)])
+def test_a_step_past_either_end_of_a_short_video_stays_in_place(packets, time_s, step, ends_at_s):
+    with new_session(Path("short"), SessionInfo(source="imported", origin="test")) as writer:
+        writer.tick.frames_ns = [3 * 10**9, 4 * 10**9, 5 * 10**9]
+        writer.add_packets(packets)
+    replay = Replay(Session("short"), shares_video=True)
+    replay.control(ReplayControl(playing=False, time=time_s))
+    replay.control(ReplayControl(frame=replay.transport().frame + step))
+    assert replay.transport().time == pytest.approx(ends_at_s)
+
+
 def test_deleting_the_video_during_a_replay_gives_one_notice(model, copy, page, capfd):
     with serving(model.path, "--replay", copy) as server:
         page.goto(server.address)
