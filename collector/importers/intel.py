@@ -7,6 +7,7 @@ import math
 import mmap
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from adapose.collector.importers.job import Job
@@ -15,12 +16,18 @@ from adapose.collector.importers.readings import Reading, Unreadable, mapped, st
 # Its length, the code 0xBB, 8 bytes, the two antenna counts, 5 bytes, the antennas' order and the CSI's length.
 _RECORD = re.compile(rb"(..)\xbb.{8}([\x01-\x03])([\x01-\x03]).{5}(.)(..)", re.DOTALL)
 _HEADER_BYTES = 21
+_MIN_RUN_RECORDS = 3
 _RSSI_REFERENCE_DB = 44
 _RATE_FLAG_40_MHZ = 0x800
 
 
 def recognises(source: Path, start: bytes) -> bool:
-    return start[2:3] in (b"\xbb", b"\xc1") and any(_records(start))
+    """A log starts with a record. If its start is damaged, several whole records must follow one another."""
+    if start[2:3] in (b"\xbb", b"\xc1"):
+        return any(_records(start))
+    is_archive = start.startswith(b"PK\x03\x04") or start[257:262] == b"ustar"  # these may hold logs unchanged
+    runs = (len(list(run)) for is_whole, run in groupby(_records(start), bool) if is_whole)
+    return not is_archive and max(runs, default=0) >= _MIN_RUN_RECORDS
 
 
 def read(job: Job) -> None:

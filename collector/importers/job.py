@@ -94,9 +94,11 @@ def _add_video(writer: SessionWriter, path: Path, items: Iterator[av.VideoFrame 
     if start_s is None or start_s == last_s:
         raise AdaposeError(f"{path} has no run of timed pictures. Give a video in a container, such as .mp4 or .mkv.")
     if untimed:
-        gaps.append(
-            Gap(time_ns=time_ns, stream="camera", cause=f"Skipped {untimed} pictures whose times did not rise.")
+        cause = (
+            f"Skipped {untimed} pictures whose times did not rise. If the video was joined from pieces, import the "
+            "pieces separately."
         )
+        gaps.append(Gap(time_ns=time_ns, stream="camera", cause=cause))
     if other_view:
         log.warning("Left out %s of %s. To use them, cut the video in two.", frames_in_words(other_view), path)
     writer.tick.gaps += gaps

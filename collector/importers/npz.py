@@ -45,6 +45,10 @@ def _import(arrays: Arrays, job: Job, link: int | None) -> None:
     is_kept = rows_of_link(arrays, link)
     packet_ns = packet_times(arrays, is_kept) if "csi" in arrays else np.empty(0, np.int64)
     frame_ns = arrays.times_ns("frame_time", may_repeat=False) if has_frames else np.empty(0, np.int64)
+    if "csi" in arrays and not len(packet_ns):
+        raise ContentError("`csi_time` is empty, so it has no packets. Check the program that wrote it.")
+    if not len(packet_ns) and not len(frame_ns):
+        raise ContentError("`frame_time` is empty, and there is no `csi`. Check the program that wrote it.")
     if len(packet_ns) and len(frame_ns):
         _check_one_clock(packet_ns, frame_ns)
     size = read_image_size(arrays) if "image_size" in arrays or "keypoints" in arrays else None

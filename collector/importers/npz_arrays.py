@@ -34,7 +34,12 @@ class Arrays:
         return key in self._names
 
     def __getitem__(self, key: str) -> Array:
-        return np.asarray(self._file[self._name(key)])
+        try:
+            return np.asarray(self._file[self._name(key)])
+        except ValueError as error:
+            raise ContentError(
+                f"`{key}` cannot be read ({error}). Save plain numbers or text, and leave out a key that is None."
+            ) from error
 
     @property
     def unread(self) -> list[str]:

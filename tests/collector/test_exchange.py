@@ -278,7 +278,10 @@ def test_packets_that_are_not_finite_are_skipped_and_counted(caplog):
         ({"keypoints": GOOD["keypoints"] * (1.3, 1), "image_size": np.array([480, 640])}, "width then height"),
         ({"csi": np.log10(abs(GOOD["csi"]) + 1) - 2}, "not decibels"),
         ({"keypoints": GOOD["keypoints"] / 640}, "Multiply"),
-        ({"scores": np.array([{}] * 4)}, "cannot be read"),
+        ({"scores": np.array([{}] * 4)}, "`scores` cannot be read"),
+        ({"person": np.array(None)}, "`person` cannot be read.*None"),
+        ({key: GOOD[key][:0] for key in ("csi", "csi_time", "rssi")}, "no packets"),
+        (without(*GOOD) | {"frame_time": np.empty(0)}, "`frame_time` is empty"),
     ],
 )
 def test_a_bad_npz_is_explained_and_leaves_nothing(changes, cause):

@@ -1,4 +1,5 @@
 import json
+import shutil
 import struct
 import zipfile
 from pathlib import Path
@@ -311,3 +312,13 @@ def test_an_intel_log_without_times_gets_advice_that_fits(caplog):
     assert (report.packets.rate_hz, "same time" in report.problems[0]) == (None, True)
     assert "another shape" in report.cautions[0]
     assert "doctor" not in report.cautions[0]
+
+
+def test_an_intel_log_with_a_damaged_start_is_known_by_a_run_of_records():
+    records = [intel_record(1000 * n) for n in range(6)]
+    Path("log.dat").write_bytes(bytes(30) + b"".join(records)[30:])
+    assert len(packets_of("log.dat")) == 5
+    Path("scattered").write_bytes(b"".join(b"other data" + record for record in records))
+    for name in "scattered", shutil.make_archive("logs", "tar", base_dir="log.dat"):
+        with pytest.raises(AdaposeError, match="nothing that adapose can import"):
+            import_sessions(name, "other")

@@ -218,3 +218,9 @@ def test_videos_from_other_programs(data):
     assert read("wide-pixels.mp4")[0].info.image_size == (854, 480)
     bars = read("full-range.avi")[1][0][100, 40::80]
     np.testing.assert_allclose(bars, [[8] * 3, [200, 40, 40], [128] * 3, [248] * 3], atol=3)
+
+
+def test_joined_pieces_whose_times_start_again_get_advice(caplog):
+    Path("twice.ts").write_bytes(Path(joined((64, 48))).read_bytes() * 2)
+    imported("twice.ts")
+    assert "import the pieces separately" in caplog.text
