@@ -15,7 +15,7 @@ ROUTER_SHAPE, MIN_SHAPE_SHARE = CsiShape(3, 1, 114), 0.95
 Check = Literal["packets", "CSI shape", "antennas"]
 
 _REDO_TRANSMITTER = "Run `adapose router setup transmitter` in this folder, with the transmitter connected."
-_BAD_AIR = "Move the routers closer, or run `adapose router setup receiver --channel` with a quieter channel."
+_BAD_AIR = "Move the routers closer, or run `adapose router setup receiver --channel N` with a quieter channel."
 _TIGHTEN = (
     "Screw the receiver's antennas on tightly and stand them upright. If they are, move the receiver by a hand's width."
 )
@@ -137,16 +137,16 @@ def _antenna_faults(link: Reading) -> Iterator[Fault]:
     levels = dict(enumerate(link.rssi_db, start=1))
     unknown = [antenna for antenna, level in levels.items() if math.isnan(level)]
     weak = [antenna for antenna, level in levels.items() if level < weak_below_db(link.rssi_db)]
-    listed = f"{describe_levels(link.rssi_db)} dB above the noise"
+    listed = f"The levels are {describe_levels(link.rssi_db)} dB above the noise"
     if len(unknown) == len(levels):
         if levels and link.source == "live":  # many recordings of other radios have no RSSI
             yield Fault("antennas", "The receiver reports no RSSI.", "Run `adapose router setup receiver`.")
     elif len(weak) + len(unknown) == len(levels):
         cure = "Move the routers closer, and check the transmitter's antennas."
-        yield Fault("antennas", f"The signal is weak: {listed}.", cure)
+        yield Fault("antennas", f"The signal is weak. {listed}.", cure)
     elif weak or unknown:
         parts = [_name_antennas(weak, "is weak", "are weak"), _name_antennas(unknown, "has no RSSI", "have no RSSI")]
-        yield Fault("antennas", f"{'. '.join(filter(None, parts))}: {listed}.", _TIGHTEN)
+        yield Fault("antennas", f"{'. '.join(filter(None, parts))}. {listed}.", _TIGHTEN)
 
 
 def _name_antennas(numbers: list[int], singular: str, plural: str) -> str | None:

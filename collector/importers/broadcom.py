@@ -55,7 +55,7 @@ def subcarriers(bins: int, *, has_status_word: bool) -> Ints:
 
 
 def occupied_bands(spectra: Complexes) -> list[str]:
-    """Say for each of [packets, bins] which part of the channel its frame filled, such as "MHz 40 to 60 of 80".
+    """Say for each of [packets, bins] which part of the channel its frame filled, in words.
 
     The chip reports its whole channel even for a narrower frame, and no header tells them apart. The rest is then
     noise: it is weak and, unlike a fade, its neighbouring bins are not correlated.
@@ -78,8 +78,8 @@ def _band_name(lowest: int, highest: int, band_count: int) -> str:
         width *= 2
     if width == band_count:
         return f"{20 * width} MHz"
-    start_mhz = 20 * (lowest - lowest % width)
-    return f"MHz {start_mhz} to {start_mhz + 20 * width} of {20 * band_count}"
+    places = ("lower", "upper") if band_count == 2 * width else ("lowest", "second", "third", "highest")
+    return f"the {places[lowest // width]} {20 * width} MHz of {20 * band_count} MHz"
 
 
 def _signed_mantissa(field: Ints, bits: int) -> Ints:

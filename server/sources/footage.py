@@ -59,7 +59,7 @@ class Footage:
             )
         frame = self.frame_at(time_ns)
         if abs(self.frame_time_ns[frame : frame + 2] - time_ns).min() > MAX_FRAME_DISTANCE_NS:
-            return "No video or label here, because the session has no frames at this time. Go to another."
+            return "No video or label here, because the session has no frames at this time. Go to another time."
         reasons = self._why_no_video() or self._why_no_pictures(), self._why_no_labels()
         return " ".join(filter(None, reasons)) or None
 

@@ -106,7 +106,7 @@ def test_narrow_frames_and_other_channels_are_set_aside_but_a_fade_is_not(caplog
     wide, faded = [900] * 4, [900, 900, 40, 40]
     frames = [frame(levels) for levels in (wide, [0, 0, 900, 0], faded, [90, 90, 0, 0], wide)] + [frame(wide, 58)]
     assert (imported(pcap(frames)).time_ns // 10**7).tolist() == [0, 2, 4]
-    assert all(kind in caplog.text for kind in ("MHz 40 to 60 of 80", "MHz 0 to 40 of 80", "channel 58"))
+    assert all(kind in caplog.text for kind in ("third 20 MHz of 80 MHz", "lower 40 MHz of 80 MHz", "channel 58"))
 
 
 def test_antennas_are_gathered_and_other_senders_and_antennas_left_out(caplog):

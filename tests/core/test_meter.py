@@ -105,11 +105,11 @@ def test_records_lost_after_the_router_are_blamed_on_the_cable():
     [
         ([40, 42, 38], None),
         ([15, 35, 20], None),
-        ([NAN, 45, 8], "Antenna 3 is weak. Antenna 1 has no RSSI: none / 45 / 8 dB above the noise."),
-        ([60, 60, 35], "Antenna 3 is weak: 60 / 60 / 35 dB above the noise."),
-        ([9, 45, 8], "Antennas 1 and 3 are weak: 9 / 45 / 8 dB above the noise."),
-        ([45, NAN, NAN], "Antennas 2 and 3 have no RSSI: 45 / none / none dB above the noise."),
-        ([9, NAN, 8], "The signal is weak: 9 / none / 8 dB above the noise."),
+        ([NAN, 45, 8], "Antenna 3 is weak. Antenna 1 has no RSSI. The levels are none / 45 / 8 dB above the noise."),
+        ([60, 60, 35], "Antenna 3 is weak. The levels are 60 / 60 / 35 dB above the noise."),
+        ([9, 45, 8], "Antennas 1 and 3 are weak. The levels are 9 / 45 / 8 dB above the noise."),
+        ([45, NAN, NAN], "Antennas 2 and 3 have no RSSI. The levels are 45 / none / none dB above the noise."),
+        ([9, NAN, 8], "The signal is weak. The levels are 9 / none / 8 dB above the noise."),
         ([NAN, NAN, NAN], "The receiver reports no RSSI."),
     ],
 )

@@ -85,7 +85,7 @@ def test_the_page_names_antennas_and_why_there_is_no_pose(link, model, packets, 
         assert httpx.get(server.address + "api/link").json()["rssi_db"] == [None, 45, 8]
 
         link.send(rssi_db=(60, 60, 35))
-        expect(page.locator("#link-notice")).to_contain_text("Antenna 3 is weak: 60 / 60 / 35")
+        expect(page.locator("#link-notice")).to_contain_text("Antenna 3 is weak. The levels are 60 / 60 / 35")
         assert bars() == [True, True, False]
 
         link.send()
