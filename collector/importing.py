@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from adapose.collector.alignment.aligning import align_if_due
-from adapose.collector.importers import IMPORTERS, npz
+from adapose.collector.importers import IMPORTERS
 from adapose.collector.importers.job import Job
 from adapose.errors import AdaposeError
 from adapose.session import Session, find_sessions
@@ -32,13 +32,7 @@ def import_sessions(
             raise AdaposeError(f"{source} is empty. Record or copy it again.")
     for importer in IMPORTERS:
         if importer.recognises(source, start):
-            job = Job(source, Path(out), study or Study(), Path(video) if video else None)
-            if importer is npz:
-                npz.read(job, link)
-            elif link is None:
-                importer.read(job)
-            else:
-                raise AdaposeError(f"{source} is not an .npz, so it has no numbered links. Leave out --link.")
+            importer.read(Job(source, Path(out), study or Study(), Path(video) if video else None, link))
             return [align_if_due(session) for session in find_sessions([out])]
     raise AdaposeError(
         f"{source} is nothing that adapose can import. It takes Atheros, Intel 5300, Nexmon and ESP32 captures, the "

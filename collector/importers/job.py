@@ -31,12 +31,16 @@ class Job:
     out: Path
     study: Study
     video: Path | None
+    link: int | None
+    """Which link to take from a source that holds several."""
 
     @contextmanager
     def session(
-        self, *, has_frames: bool = False, jumps_ns: Sequence[int] = (), **details: object
+        self, *, has_frames: bool = False, has_links: bool = False, jumps_ns: Sequence[int] = (), **details: object
     ) -> Iterator[SessionWriter]:
         """A new session with these `SessionInfo` details. The video, if there is one, is added after the block."""
+        if self.link is not None and not has_links:
+            raise AdaposeError(f"{self.source} is not an .npz, so it has no numbered links. Leave out --link.")
         if self.video and has_frames:
             raise AdaposeError(f"{self.source} has frames of its own. Leave out --video.")
         if self.video and jumps_ns:

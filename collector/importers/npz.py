@@ -28,21 +28,21 @@ def recognises(source: Path, start: bytes) -> bool:
     return signature == b"PK\x03\x04" and start[_ZIP_ENTRY.size :][:name_bytes].endswith(b".npy")
 
 
-def read(job: Job, link: int | None = None) -> None:
+def read(job: Job) -> None:
     try:
         with open_npz(job.source, streamed="csi") as file:
-            _import(arrays := Arrays(file), job, link)
+            _import(arrays := Arrays(file), job)
     except ContentError as error:
         raise AdaposeError(f"{job.source}: {error}") from error
     if arrays.unread:
         log.warning("These arrays of %s were not read: %s. See docs/formats.md.", job.source, arrays.unread)
 
 
-def _import(arrays: Arrays, job: Job, link: int | None) -> None:
+def _import(arrays: Arrays, job: Job) -> None:
     has_frames = "frame_time" in arrays or "keypoints" in arrays
     if "csi" not in arrays and not has_frames:
         raise ContentError(f"it has {arrays.unread}, but neither `csi` nor `keypoints`. See docs/formats.md.")
-    is_kept = rows_of_link(arrays, link)
+    is_kept = rows_of_link(arrays, job.link)
     packet_ns = packet_times(arrays, is_kept) if "csi" in arrays else np.empty(0, np.int64)
     frame_ns = arrays.times_ns("frame_time", may_repeat=False) if has_frames else np.empty(0, np.int64)
     if "csi" in arrays and not len(packet_ns):
@@ -58,6 +58,7 @@ def _import(arrays: Arrays, job: Job, link: int | None) -> None:
     stored_study = {key: arrays.text(key) for key in Study.model_fields}
     with job.session(
         has_frames=has_frames,
+        has_links=True,
         source="simulated" if "simulat" in said else "imported",
         has_nominal_times="nominal" in said,
         image_size=size,
