@@ -13,7 +13,9 @@ from adapose.collector.checking import preview_file
 from adapose.errors import AdaposeError
 from adapose.session import FrameState, Session, find_sessions
 
-_VIDEO_SUFFIX = re.compile(r"\.(mkv|webm|mp4|m4v|mov|avi|mpe?g|m?ts|m2ts|wmv|flv|3gp|ogv|mjpe?g|h26[45])\b", re.IGNORECASE)
+_VIDEO_SUFFIX = re.compile(
+    r"\.(mkv|webm|mp4|m4v|mov|avi|mpe?g|m?ts|m2ts|wmv|flv|3gp|ogv|mjpe?g|h26[45])\b", re.IGNORECASE
+)
 _MATROSKA_START = b"\x1a\x45\xdf\xa3"
 
 log = logging.getLogger(__name__)

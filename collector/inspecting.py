@@ -120,7 +120,9 @@ def _is_frozen_at(session: Session, time_ns: int) -> bool:
     return meter.read().is_frozen
 
 
-def _problems(session: Session, packets: Stream, packets_ns: Ints, labels: Labels | None, paired: Bools) -> Iterator[str]:
+def _problems(
+    session: Session, packets: Stream, packets_ns: Ints, labels: Labels | None, paired: Bools
+) -> Iterator[str]:
     if session.damage:
         yield session.damage
     elif packets.count > 1 and not packets.rate_hz:

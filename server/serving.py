@@ -47,7 +47,11 @@ def serve(
     allow_hosts = as_list(allow_hosts)
     token = None if host in LOOPBACK_NAMES and not allow_hosts else stored_token()
     shares_video = share_video or not token
-    packets = Replay(source, shares_video=shares_video, has_model=bool(model)) if isinstance(source, Session) else Router(source)
+    packets = (
+        Replay(source, shares_video=shares_video, has_model=bool(model))
+        if isinstance(source, Session)
+        else Router(source)
+    )
     pipeline = Pipeline(packets, [Path(path) for path in (model, against) if path])
     if isinstance(source, Session):
         has_phase = all(piece.has_phase for piece in islice(source.packets(), 1))

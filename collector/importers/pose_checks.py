@@ -114,7 +114,7 @@ def _check_axes(poses: Floats) -> None:
 
 def _check_y_direction(poses: Floats) -> None:
     """With y upwards, an upright person is upside down and mirrored. A quarter turn makes that the case of (y, x)."""
-    turned = poses[..., ::-1] * np.float32([-1, 1])
+    turned = poses[..., ::-1] * np.array([-1, 1], np.float32)
     if not len(lying_frames := _frames_if_mostly_head_left(turned)):
         return
     if _moves_as_if_upright(turned, lying_frames):

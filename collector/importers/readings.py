@@ -56,7 +56,9 @@ def mapped(path: Path) -> mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def store(job: Job, radio: str, parse: Callable[[Path], Iterator[Reading | Unreadable]], wrap_us: int = RADIO_WRAP_US) -> None:
+def store(
+    job: Job, radio: str, parse: Callable[[Path], Iterator[Reading | Unreadable]], wrap_us: int = RADIO_WRAP_US
+) -> None:
     """Make the session. `parse` runs twice, so that the CSI is never all in memory: to choose, and then to store."""
     with progress(f"Reading {radio} packets", None):
         main, is_kept, stamps_us = _choose(parse(job.source), job.source, radio)
