@@ -110,6 +110,7 @@ def joined_cluster(device: str = "auto") -> Iterator[Cluster]:
     stderr.quiet = not cluster.is_leader
     try:
         yield cluster
+        distributed.barrier()  # a process that exits while gloo still holds one of its tensors aborts
     finally:
         distributed.destroy_process_group()
     if not cluster.is_leader:
