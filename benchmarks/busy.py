@@ -11,7 +11,6 @@ from pathlib import Path
 from benchmarks.measure import OUTSIDE_DATA, Command, Cost, heading, row
 
 VIDEO = OUTSIDE_DATA / "video/one-person.mp4"
-ROUNDS = 3
 PREPARATIONS = [
     "simulate room --seed 47 --seconds 300 --out room",
     "simulate room --seed 48 --seconds 60 --camera-delay 0 --out other",
@@ -59,12 +58,9 @@ def run(scratch: Path) -> None:
         Command(*words.split()).wait()
     heading("Command", "Alone", "Cores used", "Beside a busy process", "Ratio")
     for name, words in commands.items():
-        alone, beside = [], []
-        for _ in range(ROUNDS):
-            alone.append(_cost(words))
-            with another_application():
-                beside.append(_cost(words))
-        idle, busy = sorted(alone)[ROUNDS // 2], sorted(beside)[ROUNDS // 2]
+        idle = _cost(words)
+        with another_application():
+            busy = _cost(words)
         cores, ratio = idle.cpu_seconds / idle.seconds, busy.seconds / idle.seconds
         row(f"`{name}`", f"{idle.seconds:.1f} s", f"{cores:.1f}", f"{busy.seconds:.1f} s", f"{ratio:.2f}")
 
