@@ -21,6 +21,10 @@ class ImageSize(NamedTuple):
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"
 
+    def has_aspect_ratio_of(self, other: "ImageSize") -> bool:
+        """To within 2%, so that 848 x 480 passes for 16:9."""
+        return abs(self.width / self.height * other.height / other.width - 1) <= 0.02
+
 
 class Joint(IntEnum):
     NOSE = 0

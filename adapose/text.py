@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from html import escape
 from pathlib import Path
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -15,6 +16,11 @@ def storable(text: str) -> str:
 def printable(text: str) -> str:
     """The text with its control characters spelled out, as JSON does, so that none can command a terminal."""
     return _CONTROL_CHARACTERS.sub(lambda found: f"\\u{ord(found[0]):04x}", storable(text))
+
+
+def html_with_code(text: str) -> str:
+    """The text as HTML, in which what stands between backticks is code."""
+    return re.sub(r"`([^`]*)`", r"<code>\1</code>", escape(text))
 
 
 def distinct_names(paths: Sequence[Path]) -> list[str]:

@@ -21,7 +21,7 @@ from adapose.link.quality import find_faults
 from adapose.link.survey import survey
 from adapose.outputs import new_file
 from adapose.progress import progress
-from adapose.settings import Sensing, load_settings
+from adapose.settings import DEFAULT_RATE_HZ, load_settings
 
 PACKET_BYTES = 950  # 3 antennas x 114 subcarriers, with the header, the probe and the time
 VIDEO_BYTES_PER_SECOND = 450_000  # 31 VGA frames
@@ -47,7 +47,7 @@ def check_disk(out: Path, seconds: float | None, packet_rate_hz: float | None, *
     """Say how long a recording the disk has room for, or refuse. Without a rate, that in the settings is assumed."""
     if not packet_rate_hz:
         sensing = load_settings().sensing
-        packet_rate_hz = sensing.rate_hz if sensing else Sensing.model_fields["rate_hz"].default
+        packet_rate_hz = sensing.rate_hz if sensing else DEFAULT_RATE_HZ
     bytes_per_second = packet_rate_hz * PACKET_BYTES + (VIDEO_BYTES_PER_SECOND if has_camera else 0)
     minutes = max(0, free_bytes(out) - RESERVE_BYTES) / bytes_per_second / 60
     found = f"{free_bytes(out) / 1e9:.1f} GB free, enough for about {minutes:.0f} minutes"
@@ -69,7 +69,7 @@ def check_setup(router: str | None, camera: str | None, out: Path, seconds: floa
         packet_rate_hz = found.rate_hz or None
         if faults := find_faults(found):
             raise AdaposeError(str(faults[0]))
-        return f"{found.source}, {found.rate_hz:.0f} packets a second of {found.shapes.most_common(1)[0][0]}"
+        return f"{found.source}, {found.rate_hz:.0f} packets a second of {found.shape}"
 
     yield Finding.of("router", check_router)
     yield Finding.of("disk", lambda: check_disk(out, seconds, packet_rate_hz, has_camera=bool(camera)))

@@ -14,7 +14,6 @@ from adapose.skeleton import ImageSize
 
 MAX_SIDE_PX = 960  # pose models see a 256-pixel crop, so more only fills the disk
 _MIN_INTERVAL_NS = 31_250_000
-_SAME_SHAPE_WITHIN = 0.02  # of the aspect ratio: 848 x 480 passes for 16:9
 
 
 class Thinner:
@@ -42,8 +41,7 @@ class SizeKeeper:
         self._size = self._latest = size
 
     def admits(self, picture: av.VideoFrame) -> bool:
-        width, height = self._size
-        return abs(picture.width / picture.height * height / width - 1) <= _SAME_SHAPE_WITHIN
+        return size_of(picture).has_aspect_ratio_of(self._size)
 
     def change(self, picture: av.VideoFrame) -> Loss | None:
         """Describe the change, if this picture's size differs from that of the one before."""

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
+from adapose.text import html_with_code
+
 # The page carries its own style, since a browser that is refused gets no other file either.
 _STYLE = (
     ":root { color-scheme: light dark; font: 1rem/1.5 system-ui, sans-serif; }"
@@ -47,7 +49,6 @@ class Refusal(NamedTuple):
         """In the form that a request's Accept header asks for."""
         if "text/html" not in accept:
             return PlainTextResponse(f"{self.cause}. {self.fix}", 403)
-        parts = escape(self.fix).split("`")
-        fix = "".join(f"<code>{part}</code>" if index % 2 else part for index, part in enumerate(parts))
+        fix = html_with_code(self.fix)
         form = _TOKEN_FORM if self.asks_for_token else ""
         return HTMLResponse(_PAGE.format(cause=escape(self.cause), fix=fix, style=_STYLE, form=form), 403)

@@ -74,7 +74,7 @@ def predict_session(model: Model, session: Session, on_packets: Callable[[Packet
         keypoints, radii = (resample(time_ns, each, session.frame_time_ns) for each in (keypoints, radii))
         time_ns = session.frame_time_ns
     size = session.info.image_size or model.card.image_size
-    is_stretched = not any(_have_one_aspect_ratio(size, room.image_size) for room in model.card.rooms)
+    is_stretched = not any(size.has_aspect_ratio_of(room.image_size) for room in model.card.rooms)
     source = "simulated" if model.card.is_simulated else session.source
     radii = radii * (size.height / model.card.image_size.height)
     return Prediction(
@@ -93,10 +93,6 @@ def stretched_warning(sessions: object, model: Model) -> str:
         f"The pictures of {sessions} have another shape than the {model.card.image_size} of {model.path}, so its poses "
         "are stretched. Adapt it to this camera."
     )
-
-
-def _have_one_aspect_ratio(one: ImageSize, other: ImageSize) -> bool:
-    return abs(one.width / one.height * other.height / other.width - 1) <= 0.02
 
 
 def _write_npz(prediction: Prediction, path: Path) -> None:

@@ -102,27 +102,31 @@ def _check_inside(poses: Floats, size: ImageSize) -> None:
 
 def _check_axes(poses: Floats) -> None:
     """With x and y exchanged, an upright person lies with the head to the left, and is mirrored."""
-    if not len(lying_frames := _frames_if_mostly_head_left(poses)):
-        return
-    if _moves_as_if_upright(poses, lying_frames):
-        raise ContentError(
-            "`keypoints` seem to be (y, x): the person lies with the head to the left, but moves as if standing. Give "
-            "x then y, in an upright picture."
-        )
-    log.warning("The person lies with the head to the left. If they were upright, `keypoints` are (y, x), not (x, y).")
+    _check_head_left(
+        poses,
+        refusal="`keypoints` seem to be (y, x): the person lies with the head to the left, but moves as if standing. "
+        "Give x then y, in an upright picture.",
+        warning="The person lies with the head to the left. If they were upright, `keypoints` are (y, x), not (x, y).",
+    )
 
 
 def _check_y_direction(poses: Floats) -> None:
     """With y upwards, an upright person is upside down and mirrored. A quarter turn makes that the case of (y, x)."""
-    turned = poses[..., ::-1] * np.array([-1, 1], np.float32)
-    if not len(lying_frames := _frames_if_mostly_head_left(turned)):
+    _check_head_left(
+        poses[..., ::-1] * np.array([-1, 1], np.float32),
+        refusal="`keypoints` seem to have y upwards: the head is below the hips, but the person moves as if standing. "
+        "Give the picture's height minus y.",
+        warning="The head is below the hips. If the person was upright, `keypoints` have y upwards, not downwards.",
+    )
+
+
+def _check_head_left(poses: Floats, refusal: str, warning: str) -> None:
+    """Warn of a person who mostly lies with the head to the left, and refuse one who then moves as if standing."""
+    if not len(lying_frames := _frames_if_mostly_head_left(poses)):
         return
-    if _moves_as_if_upright(turned, lying_frames):
-        raise ContentError(
-            "`keypoints` seem to have y upwards: the head is below the hips, but the person moves as if standing. "
-            "Give the picture's height minus y."
-        )
-    log.warning("The head is below the hips. If the person was upright, `keypoints` have y upwards, not downwards.")
+    if _moves_as_if_upright(poses, lying_frames):
+        raise ContentError(refusal)
+    log.warning(warning)
 
 
 def _frames_if_mostly_head_left(poses: Floats) -> Ints:

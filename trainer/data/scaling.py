@@ -21,7 +21,6 @@ WHITENING_FLOOR = 0.02  # no direction is amplified more than sevenfold
 _STRANGE_VARIANCE = 12.0  # the room's own fingerprints have 1 at most, on average
 OTHER_ROOM_STRANGENESS = 0.5  # where the network starts to distrust a fingerprint
 _LEAST_SPREAD = 1e-5
-_ROOM_CODE_SIZE = 1.0
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class InputScaling:
 
     def with_room_code(self, room_number: int) -> Self:
         signs = np.random.default_rng(room_number).choice([-1, 1], len(self.whitening) if room_number else 0)
-        return replace(self, room_code=_ROOM_CODE_SIZE * torch.tensor(signs, dtype=torch.float32))
+        return replace(self, room_code=torch.tensor(signs, dtype=torch.float32))
 
     def for_network(self, features: Tensor) -> Tensor:
         return self.coded(self.standardise(features))

@@ -31,7 +31,6 @@ class Setup(NamedTuple):
 
 
 class _Sample(NamedTuple):
-    part: Part
     rows: Array
     scaling: InputScaling
 
@@ -78,7 +77,7 @@ def _by_room(data: Dataset, parts: Sequence[Part], fingerprint_size: int) -> lis
     rooms: list[tuple[list[Part], list[_Sample]]] = []
     for part in parts:
         rows = sampled_rows(data.only(data.steps_of([part.session])))
-        sample = _Sample(part, rows, InputScaling.fit(Dataset.of(rows), fingerprint_size))
+        sample = _Sample(rows, InputScaling.fit(Dataset.of(rows), fingerprint_size))
         members, samples, others = [part], [sample], []
         for room in rooms:
             if _has_one_name([*members, *room[0]]) and any(_are_alike(sample, other) for other in room[1]):

@@ -1,10 +1,10 @@
 """An evaluation as one page, which loads nothing and runs nothing."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 from adapose.model.card import BASELINE_MARGIN, Comparison, JointScores, Scores, two_places
+from adapose.text import html_with_code
 from adapose.trainer.scoring import figures
 from adapose.trainer.scoring.metrics import MISSING_POSE_TORSOS, PCK_THRESHOLDS
 from adapose.trainer.scoring.results import Evaluation, Frames
@@ -50,7 +50,7 @@ def render(result: Evaluation, parts: Sequence[Frames]) -> str:
     sections = [
         f"<h1>{escape(title)}</h1>",
         f'<p class="{"verdict" if is_good else "caution"}"><b>Verdict:</b> {escape(result.verdict)}</p>',
-        *(f'<p class="caution">{_with_code(caution)}</p>' for caution in cautions),
+        *(f'<p class="caution">{html_with_code(caution)}</p>' for caution in cautions),
         f"<p>{escape(summary)}</p>",
         _scores_table({f"{row}: {names[row]}" if row in names else row: each for row, each in result.rows.items()}),
         f'<p class="note">{_RULE}</p><p class="note">{_DEFINITIONS}</p>',
@@ -64,11 +64,6 @@ def render(result: Evaluation, parts: Sequence[Frames]) -> str:
         f'<link rel="icon" href="data:,"><title>adapose: {escape(title)}</title><style>{_STYLE}</style>'
         f"<body>{''.join(sections)}</body></html>\n"
     )
-
-
-def _with_code(text: str) -> str:
-    """As HTML, in which what stands between backticks is code."""
-    return re.sub(r"`([^`]*)`", r"<code>\1</code>", escape(text))
 
 
 def _scores_table(rows: Mapping[str, Scores]) -> str:
